@@ -10,11 +10,15 @@ static uint64_t read_slot(const struct target *target, uint64_t address)
     return target_read(target, address, &value, sizeof value) ? value : 0;
 }
 
-/* A call into another module goes to a stub, which jumps through a slot that the loader fills. */
-static uint64_t follow_stub(const struct target *target, uint64_t callee)
+uint64_t stub_slot_at(const struct target *target, uint64_t address)
 {
     unsigned char code[STUB_SIZE];
-    uint64_t slot = instructions_stub_slot(code, target_read_some(target, callee, code, sizeof code), callee);
+    return instructions_stub_slot(code, target_read_some(target, address, code, sizeof code), address);
+}
+
+static uint64_t follow_stub(const struct target *target, uint64_t callee)
+{
+    uint64_t slot = stub_slot_at(target, callee);
     return slot ? target_code_address(target, read_slot(target, slot)) : callee;
 }
 

@@ -101,20 +101,14 @@ static bool guess_from_code(struct stack_walk *walk, const struct step_rule *rul
     return rule->origin == RULE_FROM_CODE && try_rule(walk, rule, registers);
 }
 
-static bool is_at_stub(const struct stack_walk *walk)
-{
-    unsigned char code[16];
-    size_t size = target_read_some(walk->space->target, walk->site->pc, code, sizeof code);
-    return instructions_stub_slot(code, size, walk->site->pc) != 0;
-}
-
 /* A call through a bad pointer has left its return address and nothing else. So has one that has got only as
  * far as a linker's stub, for which a static program has no call frame information. */
 static bool guess_wild_call(struct stack_walk *walk, const struct step_rule *rule,
                             struct registers *registers)
 {
     if (rule->origin != RULE_NONE || !walk->site->exact_pc ||
-        (address_space_is_code(walk->space, walk->site->pc) && !is_at_stub(walk)))
+        (address_space_is_code(walk->space, walk->site->pc) &&
+         !stub_slot_at(walk->space->target, walk->site->pc)))
         return false;
     struct step_rule entry;
     step_rule_init(&entry, RULE_FROM_CODE, REGISTER_STACK_POINTER, CALL_PUSH_SIZE);

@@ -17,7 +17,7 @@ from binaries import Stack, build_id, libc_of, need, need_namespace, tool
 from harness import AARCH64, HANGS, compile_program, end_tree, read_until, report, threads, wait_until_asleep
 
 SHAPES = ("plain epoll variable_frame in_handler on_other_stack null_call in_vdso recursion overwritten "
-          "looped rbx_frame no_cfi odd_cfi generated large_frame leaf leaf_by_pointer").split()
+          "looped rbx_frame no_cfi odd_cfi generated large_frame leaf leaf_by_pointer in_stub").split()
 PLAIN_CALLS = ["block_in_read", "inlined_inner", "inlined_outer", "plain", "run_shape"]
 PLAIN_SYMBOLS = ["block_in_read", "plain", "run_shape"]
 
@@ -90,6 +90,11 @@ class TestShapes:
         stack = shapes(*flags)["null_call"]
         assert stack.complete and stack.passes("handler", "null_call", "run_shape")
         assert stack.frame("null_call")["inferred"] and not stack.frame("handler")["inferred"]
+
+    @pytest.mark.skipif(AARCH64, reason="a stub's first instruction cannot fault on aarch64")
+    def test_signal_inside_a_linker_s_stub(self, flags):
+        stack = shapes(*flags)["in_stub"]
+        assert stack.complete and stack.passes("handler", "in_stub", "run_shape")
 
     def test_deep_recursion_keeps_both_ends(self, flags):
         stack = shapes(*flags)["recursion"]

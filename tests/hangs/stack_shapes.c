@@ -161,6 +161,21 @@ KEEP_FRAME static void null_call(void)
     nowhere();
 }
 
+/* A linker's stub, whose slot cannot be read: the signal comes with the stub's jump as the next instruction.
+ */
+KEEP_FRAME static void in_stub(void)
+{
+#ifdef __x86_64__
+    static const unsigned char jump[] = {0xff, 0x25, 0x00, 0x10, 0x00, 0x00}; /* jmp *0x1000(%rip) */
+    char *pages = mmap(NULL, 0x2000, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mprotect(pages, sizeof jump, PROT_READ | PROT_WRITE);
+    memcpy(pages, jump, sizeof jump);
+    mprotect(pages, sizeof jump, PROT_READ | PROT_EXEC);
+    ((void (*)(void))pages)();
+#endif
+    block_in_read();
+}
+
 KEEP_FRAME static void in_vdso(void)
 {
     time_t *volatile unmapped = (time_t *)8;
@@ -275,7 +290,7 @@ static const struct shape {
     SHAPE(plain),     SHAPE(epoll),   SHAPE(variable_frame),  SHAPE(in_handler),  SHAPE(on_other_stack),
     SHAPE(null_call), SHAPE(in_vdso), SHAPE(recursion),       SHAPE(overwritten), SHAPE(looped),
     SHAPE(rbx_frame), SHAPE(no_cfi),  SHAPE(odd_cfi),         SHAPE(generated),   SHAPE(large_frame),
-    SHAPE(spawning),  SHAPE(leaf),    SHAPE(leaf_by_pointer),
+    SHAPE(spawning),  SHAPE(leaf),    SHAPE(leaf_by_pointer), SHAPE(in_stub),
 };
 
 KEEP_FRAME static void *run_shape(void *shape)
