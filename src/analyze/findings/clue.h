@@ -19,10 +19,12 @@ enum clue_class {
 #define CLUE_KINDS(X)                                                                                        \
     X(FOUND_OWNER_GONE, "owner-gone", CLUE_KNOT, VERDICT_DEADLOCK)                                           \
     X(FOUND_SELF_DEADLOCK, "self-deadlock", CLUE_KNOT, VERDICT_DEADLOCK)                                     \
+    X(FOUND_OWN_CHANNEL, "self-deadlock", CLUE_KNOT, VERDICT_DEADLOCK)                                       \
     X(FOUND_CYCLE, "lock-cycle", CLUE_KNOT, VERDICT_DEADLOCK)                                                \
     X(FOUND_LOCK_PAIR, "lock-cycle", CLUE_KNOT, VERDICT_DEADLOCK)                                            \
     X(FOUND_REREAD, "lock-cycle", CLUE_KNOT, VERDICT_DEADLOCK)                                               \
     X(FOUND_PROCESS_CYCLE, "process-cycle", CLUE_KNOT, VERDICT_DEADLOCK)                                     \
+    X(FOUND_CHANNEL_CYCLE, "process-cycle", CLUE_KNOT, VERDICT_DEADLOCK)                                     \
     X(FOUND_NOBODY_CAN_WAKE, "nobody-can-wake", CLUE_KNOT, VERDICT_DEADLOCK)                                 \
     X(FOUND_BARRIERS_DIFFER, "openmp-barriers-differ", CLUE_KNOT, VERDICT_DEADLOCK)                          \
     X(FOUND_BARRIER_UNDER_LOCK, "lock-cycle", CLUE_KNOT, VERDICT_DEADLOCK)                                   \
@@ -126,7 +128,6 @@ struct clue {
     const struct rank_class *ranks;      /* the odd ones */
     const struct divergence *divergence; /* where their histories show it */
     int signal;
-    bool through_channel; /* a cycle has a pipe or a socket in it */
 };
 
 typedef VECTOR(struct clue) clue_vector;

@@ -100,7 +100,7 @@ static enum clue_kind kind_of(const struct actor_knot *knot, const struct knot_s
     if (rule == WAKERS_GONE)
         return FOUND_OWNER_GONE;
     if (shape->several_processes && !shape->only_ownerless)
-        return FOUND_PROCESS_CYCLE;
+        return shape->through_channel ? FOUND_CHANNEL_CYCLE : FOUND_PROCESS_CYCLE;
     if (shape->has_work_item && !knot->through_process)
         return FOUND_POOL_STARVED;
     if (shape->needs_loop ||
@@ -109,7 +109,7 @@ static enum clue_kind kind_of(const struct actor_knot *knot, const struct knot_s
     if (shape->has_task)
         return tasks_form_cycle(knot, shape) ? FOUND_TASK_CYCLE : FOUND_TASK_STRANDED;
     if (threads->count == 1 && rule == WAKERS_ALL)
-        return FOUND_SELF_DEADLOCK;
+        return shape->through_channel ? FOUND_OWN_CHANNEL : FOUND_SELF_DEADLOCK;
     if (knot->through_process)
         return shape->openmp_locks ? FOUND_TEAM_BLOCKED : FOUND_NOBODY_CAN_WAKE;
     if (shape->openmp_barriers == threads->count)
@@ -169,7 +169,6 @@ static void report_knot(const struct scene *scene, clue_vector *clues, struct ac
     clue->verified = proved;
     if (clue->kind == FOUND_TASK_STRANDED) /* each task that waits for the object is a knot of its own */
         clue->topic = wait_of(threads->items[0])->resource.address;
-    clue->through_channel = shape.several_processes && shape.through_channel;
 }
 
 static bool has_proved_part(const struct scene *scene, const struct actor_knot *knot)

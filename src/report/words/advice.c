@@ -24,6 +24,8 @@ static const char *const plain_advice[CLUE_KIND_COUNT] = {
     [FOUND_SELF_DEADLOCK] =
         "Restart the process. Follow this stack outwards to where the thread first took the "
         "lock, and release it before calling in again.",
+    [FOUND_OWN_CHANNEL] = "Restart the process. It has both ends itself: close the one that it does not use, "
+                          "or serve that one from another thread.",
     [FOUND_CYCLE] = lock_order,
     [FOUND_LOCK_PAIR] = lock_order,
     [FOUND_REREAD] =
@@ -31,6 +33,9 @@ static const char *const plain_advice[CLUE_KIND_COUNT] = {
     [FOUND_PROCESS_CYCLE] =
         "End one of the processes. Take the locks in one order everywhere, and hold none while "
         "waiting for a process.",
+    [FOUND_CHANNEL_CYCLE] =
+        "End one of the processes. Read a child's output or queue before waiting for it (communicate() in "
+        "Python), and close the ends of a pipe that a process does not use.",
     [FOUND_NOBODY_CAN_WAKE] = lost_wake_up,
     [FOUND_BARRIERS_DIFFER] =
         "Restart the process. Every thread of a team must meet the same barriers, loops and singles: look "
@@ -176,43 +181,26 @@ static const char *advice_on_root(const struct thread *root)
     return "Look at what the first thread above waits for. If it is only slow, the job will go on by itself.";
 }
 
-static const char *advice_on_ranks(struct arena *arena, const struct finding *finding)
-{
-    if (finding->remedy->kind != FOUND_RANK_LATE)
-        return arena_format(
-            arena,
-            "%sEvery rank must make matching calls in the same order: look for a branch on the "
-            "rank or on its data above these callers.",
-            finding_is_hang(finding) ? "End the job. " : "");
-    return finding_is_hang(finding->whole) ? "Mend that hang first: the waiting ranks are only its victims."
-                                           : advice_on_root(finding->roots.items[0]);
-}
-
+/* The call of a library above MPI, such as H5Fflush, that some rank is in. */
 static const char *outer_collective_of(const struct clue *remedy)
 {
-    if (remedy->class != CLUE_RANKS || !remedy->ranks || remedy->kind == FOUND_RANK_LATE ||
-        remedy->kind == FOUND_RANK_GONE || remedy->kind == FOUND_RANKS_AGREE)
-        return NULL;
-    VECTOR_EACH (class, &remedy->ranks->job->classes) {
-        if (class->call.outer)
-            return class->call.name;
+    for (size_t i = 0; remedy->ranks && i < remedy->ranks->job->classes.count; i++) {
+        const struct rank_call *call = &remedy->ranks->job->classes.items[i].call;
+        if (call->outer)
+            return call->name;
     }
     return NULL;
 }
 
-const char *finding_advice(struct arena *arena, const struct finding *finding)
+static const char *advice_on_ranks(struct arena *arena, const struct finding *finding)
 {
     const struct clue *remedy = finding->remedy;
-    if (remedy->rule)
-        return remedy->rule->advice;
-    if (remedy->through_channel)
-        return "End one of the processes. Read a child's output or queue before waiting for it "
-               "(communicate() in Python), and close the ends of a pipe that a process does not use.";
-    if (remedy->kind == FOUND_SELF_DEADLOCK &&
-        wait_kind_has(thread_look(finding->roots.items[0])->wait.resource.kind, TRAIT_CHANNEL))
-        return "Restart the process. It has both ends itself: close the one that it does not use, or serve "
-               "that one from another thread.";
-    const char *collective = outer_collective_of(remedy);
+    if (remedy->kind == FOUND_RANK_LATE)
+        return finding_is_hang(finding->whole)
+                   ? "Mend that hang first: the waiting ranks are only its victims."
+                   : advice_on_root(finding->roots.items[0]);
+    /* The operands of the MPI calls inside a library are not the user's to mend. */
+    const char *collective = remedy->verdict == VERDICT_DEADLOCK ? outer_collective_of(remedy) : NULL;
     if (collective)
         return arena_format(
             arena,
@@ -221,8 +209,21 @@ const char *finding_advice(struct arena *arena, const struct finding *finding)
             collective);
     if (plain_advice[remedy->kind])
         return plain_advice[remedy->kind];
+    return arena_format(arena,
+                        "%sEvery rank must make matching calls in the same order: look for a branch on the "
+                        "rank or on its data above these callers.",
+                        finding_is_hang(finding) ? "End the job. " : "");
+}
+
+const char *finding_advice(struct arena *arena, const struct finding *finding)
+{
+    const struct clue *remedy = finding->remedy;
+    if (remedy->rule)
+        return remedy->rule->advice;
     if (remedy->class == CLUE_RANKS)
         return advice_on_ranks(arena, finding);
+    if (plain_advice[remedy->kind])
+        return plain_advice[remedy->kind];
     return remedy->kind == FOUND_STOP_SIGNAL ? advice_on_stop(arena, finding)
                                              : advice_on_root(finding->roots.items[0]);
 }

@@ -9,10 +9,12 @@
 static const char *const plain_titles[CLUE_KIND_COUNT] = {
     [FOUND_OWNER_GONE] = "A lock's owner has gone without releasing it.",
     [FOUND_SELF_DEADLOCK] = "A thread waits for something that only it can release.",
+    [FOUND_OWN_CHANNEL] = "A thread waits on a pipe or a socket whose other end only it could serve.",
     [FOUND_CYCLE] = "Threads wait for each other in a cycle.",
     [FOUND_LOCK_PAIR] = "Two threads each hold a lock that the other needs.",
     [FOUND_REREAD] = "A thread read-locks again a lock for which a writer already waits.",
     [FOUND_PROCESS_CYCLE] = "Processes wait for each other in a cycle.",
+    [FOUND_CHANNEL_CYCLE] = "Processes wait for each other in a cycle, through a pipe or a socket.",
     [FOUND_NOBODY_CAN_WAKE] = "Every thread waits, and none is left to wake the others.",
     [FOUND_BARRIERS_DIFFER] = "The threads of an OpenMP team wait at different barriers.",
     [FOUND_BARRIER_UNDER_LOCK] =
