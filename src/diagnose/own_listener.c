@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "attach/proc.h"
-#include "runtime/kernel/inet_row.h"
+#include "runtime/kernel/sockets/inet_row.h"
 
 struct listening_socket {
     struct inet_endpoint address;

@@ -8,7 +8,7 @@
 #include "runtime/abi.h"
 #include "runtime/futex/owner.h"
 #include "runtime/kernel/descriptor.h"
-#include "runtime/kernel/sharers.h"
+#include "runtime/kernel/holders/sharers.h"
 #include "runtime/types.h"
 
 enum {

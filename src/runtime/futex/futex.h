@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "runtime/kernel/calls.h"
+#include "runtime/kernel/calls/calls.h"
 
 struct futex_call {
     const struct thread_view *thread;

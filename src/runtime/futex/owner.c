@@ -2,7 +2,7 @@
 
 #include <linux/futex.h>
 
-#include "runtime/kernel/sharers.h"
+#include "runtime/kernel/holders/sharers.h"
 
 enum {
     FORK_DEPTH_LIMIT = 8

@@ -2,7 +2,7 @@
 
 #include "attach/resident.h"
 #include "base/text.h"
-#include "runtime/kernel/socket.h"
+#include "runtime/kernel/sockets/socket.h"
 
 enum {
     MOST_PAGES = 256,

@@ -5,7 +5,7 @@
  */
 #include <fcntl.h>
 
-#include "runtime/kernel/file_lock.h"
+#include "runtime/kernel/files/file_lock.h"
 #include "runtime/types.h"
 
 enum {

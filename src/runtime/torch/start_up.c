@@ -1,7 +1,7 @@
 #include "runtime/torch/start_up.h"
 
 #include "base/text.h"
-#include "runtime/kernel/socket.h"
+#include "runtime/kernel/sockets/socket.h"
 #include "runtime/torch/waits.h"
 
 enum {

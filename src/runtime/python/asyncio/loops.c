@@ -1,6 +1,6 @@
 /* Event loops: which thread runs each, whether it serves, and what that thread's wait comes down to. */
 #include "base/text.h"
-#include "runtime/kernel/socket.h"
+#include "runtime/kernel/sockets/socket.h"
 #include "runtime/python/asyncio/survey.h"
 #include "runtime/python/waits/event_loop.h"
 

@@ -1,7 +1,7 @@
 /* What a task's wait is for: its connection and URL, the lock or file that it polls, its exception. */
 #include "runtime/python/values/values.h"
-#include "runtime/kernel/peers.h"
-#include "runtime/kernel/socket.h"
+#include "runtime/kernel/holders/peers.h"
+#include "runtime/kernel/sockets/socket.h"
 #include "runtime/python/asyncio/survey.h"
 #include "runtime/python/values/exceptions.h"
 #include "runtime/python/values/expression.h"

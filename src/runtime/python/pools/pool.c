@@ -1,6 +1,6 @@
 #include "runtime/python/pools/pool.h"
 
-#include "runtime/kernel/child.h"
+#include "runtime/kernel/calls/child.h"
 
 enum {
     WORKER_LIMIT = 1024

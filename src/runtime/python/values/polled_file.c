@@ -1,6 +1,6 @@
 /* A loop of the program's own that sleeps until a file appears or goes. The test leaves no trace in the
  * frame, so it is read from the source. */
-#include "runtime/kernel/polled_file.h"
+#include "runtime/kernel/files/polled_file.h"
 
 #include "runtime/python/values/blocks.h"
 #include "runtime/python/values/path_source.h"

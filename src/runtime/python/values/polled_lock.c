@@ -1,6 +1,6 @@
 /* File locks that a library tries between sleeps, and their holders. */
-#include "runtime/kernel/file_lock.h"
-#include "runtime/kernel/polled_file.h"
+#include "runtime/kernel/files/file_lock.h"
+#include "runtime/kernel/files/polled_file.h"
 #include "runtime/python/values/operands.h"
 #include "runtime/python/values/values.h"
 #include "runtime/python/waits/holders.h"

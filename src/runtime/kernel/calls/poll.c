@@ -2,10 +2,10 @@
 #include <poll.h>
 #include <sys/param.h>
 
-#include "runtime/kernel/objects.h"
-#include "runtime/kernel/peers.h"
-#include "runtime/kernel/socket.h"
-#include "runtime/kernel/waits.h"
+#include "runtime/kernel/calls/decoders.h"
+#include "runtime/kernel/holders/objects.h"
+#include "runtime/kernel/holders/peers.h"
+#include "runtime/kernel/sockets/socket.h"
 
 enum {
     READ_LIMIT = 1 << 16,

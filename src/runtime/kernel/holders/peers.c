@@ -1,4 +1,4 @@
-#include "runtime/kernel/peers.h"
+#include "runtime/kernel/holders/peers.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "runtime/kernel/objects.h"
-#include "runtime/kernel/process_set.h"
-#include "runtime/kernel/socket.h"
+#include "runtime/kernel/holders/objects.h"
+#include "runtime/kernel/holders/process_set.h"
+#include "runtime/kernel/sockets/socket.h"
 
 /* The other end, and the access mode in which it cannot end the wait. */
 struct far_end {

@@ -1,4 +1,4 @@
-#include "runtime/kernel/inet_row.h"
+#include "runtime/kernel/sockets/inet_row.h"
 
 #include <stdio.h>
 #include <stdlib.h>

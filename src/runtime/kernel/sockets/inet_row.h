@@ -1,7 +1,7 @@
 /* A line of /proc/PID/net/tcp, tcp6, udp or udp6. IPv4 addresses are mapped into IPv6. */
 #pragma once
 
-#include "runtime/kernel/tcp_traffic.h"
+#include "runtime/kernel/sockets/tcp_traffic.h"
 
 struct inet_row {
     struct inet_connection ends;

@@ -5,10 +5,10 @@
 #include <netinet/tcp.h>
 #include <stdio.h>
 
-#include "runtime/kernel/inet_row.h"
-#include "runtime/kernel/objects.h"
-#include "runtime/kernel/socket.h"
-#include "runtime/kernel/tcp_traffic.h"
+#include "runtime/kernel/holders/objects.h"
+#include "runtime/kernel/sockets/inet_row.h"
+#include "runtime/kernel/sockets/socket.h"
+#include "runtime/kernel/sockets/tcp_traffic.h"
 
 struct inet_table {
     struct map *by_inode, *by_ends;

@@ -1,7 +1,7 @@
-/* The decoders of waits on the kernel's own objects, for the table in runtime/kernel/calls.c. */
+/* The decoders of waits on the kernel's own objects, for the table in runtime/kernel/calls/calls.c. */
 #pragma once
 
-#include "runtime/kernel/calls.h"
+#include "runtime/kernel/calls/calls.h"
 
 /* These take a descriptor as their first argument. */
 call_decoder kernel_describe_read, kernel_describe_write, kernel_describe_descriptor, kernel_describe_accept,

@@ -1,4 +1,4 @@
-#include "runtime/kernel/sock_diag.h"
+#include "runtime/kernel/sockets/sock_diag.h"
 
 #include <fcntl.h>
 #include <linux/sock_diag.h>

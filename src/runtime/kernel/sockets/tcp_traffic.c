@@ -1,4 +1,4 @@
-#include "runtime/kernel/tcp_traffic.h"
+#include "runtime/kernel/sockets/tcp_traffic.h"
 
 #include <linux/inet_diag.h>
 #include <linux/rtnetlink.h>
@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 #include "base/file.h"
-#include "runtime/kernel/sock_diag.h"
+#include "runtime/kernel/sockets/sock_diag.h"
 
 /* The start of the kernel's struct tcp_info. Most C libraries' copies end before the counters. */
 struct tcp_counters {

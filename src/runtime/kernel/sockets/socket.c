@@ -1,4 +1,4 @@
-#include "runtime/kernel/socket.h"
+#include "runtime/kernel/sockets/socket.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "runtime/kernel/objects.h"
+#include "runtime/kernel/holders/objects.h"
 
 static const struct {
     const char *protocol, *table;

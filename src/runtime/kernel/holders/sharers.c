@@ -1,4 +1,4 @@
-#include "runtime/kernel/sharers.h"
+#include "runtime/kernel/holders/sharers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,8 +7,8 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "runtime/kernel/objects.h"
-#include "runtime/kernel/process_set.h"
+#include "runtime/kernel/holders/objects.h"
+#include "runtime/kernel/holders/process_set.h"
 
 static struct waker match_thread(pid_t tid, pid_t inner_tid)
 {

@@ -1,6 +1,6 @@
-#include "runtime/kernel/process_set.h"
+#include "runtime/kernel/holders/process_set.h"
 
-#include "runtime/kernel/objects.h"
+#include "runtime/kernel/holders/objects.h"
 #include "snapshot/crowd.h"
 
 void process_set_add(const struct inquiry *inquiry, struct process_set *set, pid_t pid)

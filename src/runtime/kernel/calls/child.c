@@ -1,12 +1,12 @@
 /* Waits for child processes: for one, for any, and of a vfork parent for its child's exec. */
-#include "runtime/kernel/child.h"
+#include "runtime/kernel/calls/child.h"
 
 #include <sched.h>
 #include <sys/wait.h>
 
+#include "runtime/kernel/calls/decoders.h"
 #include "runtime/kernel/descriptor.h"
-#include "runtime/kernel/process_set.h"
-#include "runtime/kernel/waits.h"
+#include "runtime/kernel/holders/process_set.h"
 
 enum {
     ID_OF_PIDFD = 3 /* P_PIDFD, which older headers lack */

@@ -1,4 +1,4 @@
-#include "runtime/kernel/objects.h"
+#include "runtime/kernel/holders/objects.h"
 
 #include <errno.h>
 #include <limits.h>

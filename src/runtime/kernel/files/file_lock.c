@@ -1,15 +1,15 @@
 /* flock, POSIX and open-file-description locks. The `lock:` lines of fdinfo name the real holders, where
  * /proc/locks gives no pid for some locks and a stale one for others. */
-#include "runtime/kernel/file_lock.h"
+#include "runtime/kernel/files/file_lock.h"
 
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
 
-#include "runtime/kernel/objects.h"
-#include "runtime/kernel/process_set.h"
-#include "runtime/kernel/waits.h"
+#include "runtime/kernel/calls/decoders.h"
+#include "runtime/kernel/holders/objects.h"
+#include "runtime/kernel/holders/process_set.h"
 
 static const char *const family_names[] = {"flock", "POSIX", "OFD"};
 

@@ -1,12 +1,12 @@
-#include "runtime/kernel/polled_file.h"
+#include "runtime/kernel/files/polled_file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "runtime/kernel/objects.h"
-#include "runtime/kernel/process_set.h"
+#include "runtime/kernel/holders/objects.h"
+#include "runtime/kernel/holders/process_set.h"
 
 /* The path as the target's mount namespace shows it, or NULL. O_PATH opens no device and takes no lease. */
 static const char *resolve(const struct inquiry *inquiry, const char *path, uint64_t *inode)

@@ -1,4 +1,4 @@
-#include "runtime/kernel/calls.h"
+#include "runtime/kernel/calls/calls.h"
 
 #include <linux/futex.h>
 #include <sys/param.h>
@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "runtime/futex/futex.h"
 #include "runtime/glibc/glibc.h"
-#include "runtime/kernel/waits.h"
+#include "runtime/kernel/calls/decoders.h"
 
 /* Older headers lack these, which have the same numbers on every processor. */
 enum {

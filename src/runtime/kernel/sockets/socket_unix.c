@@ -9,8 +9,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "runtime/kernel/sock_diag.h"
-#include "runtime/kernel/socket.h"
+#include "runtime/kernel/sockets/sock_diag.h"
+#include "runtime/kernel/sockets/socket.h"
 
 struct unix_row {
     uint32_t inode, peer;

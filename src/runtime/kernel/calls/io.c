@@ -1,63 +1,18 @@
-/* Calls that wait on one descriptor or one path. */
-#include <fcntl.h>
-#include <limits.h>
+/* Calls that wait on one descriptor. */
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "runtime/kernel/fifo.h"
-#include "runtime/kernel/objects.h"
-#include "runtime/kernel/peers.h"
-#include "runtime/kernel/socket.h"
-#include "runtime/kernel/waits.h"
+#include "runtime/kernel/calls/decoders.h"
+#include "runtime/kernel/files/fifo.h"
+#include "runtime/kernel/files/mounts.h"
+#include "runtime/kernel/holders/objects.h"
+#include "runtime/kernel/holders/peers.h"
+#include "runtime/kernel/sockets/socket.h"
 
 static struct descriptor *first_descriptor(struct inquiry *inquiry, const struct thread_view *thread)
 {
     return descriptor_get(inquiry, (int)thread->task.call.arguments[0]);
-}
-
-/* The length of the line's mount point if the path lies under it, otherwise -1. */
-static ptrdiff_t match_mount_point(const char *line, const char *path)
-{
-    for (int field = 0; field < 4; field++) {
-        line += strcspn(line, " \n");
-        line += *line == ' ';
-    }
-    size_t length = strcspn(line, " \n");
-    bool under = strncmp(line, path, length) == 0 && (length == 1 || path[length] == '/' || !path[length]);
-    return under ? (ptrdiff_t)length : -1;
-}
-
-/* By the path's text alone, since asking the file system could block. */
-static const char *find_file_system(const struct inquiry *inquiry, const char *path)
-{
-    if (!inquiry->objects || !string_starts_with(path, "/"))
-        return NULL;
-    const char *type = NULL;
-    ptrdiff_t longest = 0;
-    const char *line = objects_read_table(inquiry->objects, inquiry->target->reader_tid, "mnt", "mountinfo");
-    for (; line; line = proc_next_line(line)) {
-        ptrdiff_t length = match_mount_point(line, path);
-        const char *separator = length >= longest ? strstr(line, " - ") : NULL;
-        if (separator) {
-            type = separator + strlen(" - ");
-            longest = length;
-        }
-    }
-    return type ? snapshot_text(inquiry->snapshot, type, strcspn(type, " \n")) : NULL;
-}
-
-/* `channels` are globs for the wait channels of that call on a FIFO. */
-static bool waits_on_fifo(const struct inquiry *inquiry, const struct thread_view *thread, const char *path,
-                          const char *const *channels)
-{
-    const char *channel = thread->look->kernel_function;
-    if (!channel || !*channel)
-        return thread->task.state == 'S' &&
-               fifo_is_at(thread->task.tid, path, find_file_system(inquiry, path));
-    while (*channels && !string_matches_glob(channel, *channels))
-        channels++;
-    return *channels;
 }
 
 /* Leaves the call's own kind where the descriptor says nothing. */
@@ -76,7 +31,7 @@ static void describe_plainly(const struct inquiry *inquiry, const struct descrip
     wait->timed = descriptor->type == DESCRIPTOR_TIMER;
     if (descriptor->type == DESCRIPTOR_FILE)
         view_set_name(inquiry->view, wait, ATTRIBUTE_FILE_SYSTEM,
-                      find_file_system(inquiry, descriptor->link));
+                      mounts_find_type(inquiry, descriptor->link));
 }
 
 /* False if it cannot be known whether the wait gives up. */
@@ -99,7 +54,7 @@ static void decode_transfer(struct inquiry *inquiry, const struct thread_view *t
     struct descriptor *descriptor = first_descriptor(inquiry, thread);
     bool reads = direction == DIRECTION_READ, certain = true;
     bool is_fifo = descriptor->type == DESCRIPTOR_FILE &&
-                   waits_on_fifo(inquiry, thread, descriptor->link, (const char *[]){"*pipe_*", NULL});
+                   fifo_is_awaited(inquiry, thread, descriptor->link, (const char *[]){"*pipe_*", NULL});
     if (descriptor->type == DESCRIPTOR_SOCKET) {
         wait->resource.kind = reads ? WAIT_SOCKET_READ : WAIT_SOCKET_WRITE;
         certain = describe_socket(inquiry, descriptor, direction, wait);
@@ -161,42 +116,4 @@ void kernel_describe_connect(struct inquiry *inquiry, const struct thread_view *
     wait->resource.name = socket_name_address(inquiry, &address, size);
     /* TCP gives up after its retries. A Unix socket waits for ever for room in the listener's queue. */
     wait->timed |= address.sun_family != AF_UNIX;
-}
-
-static const char *read_path(struct inquiry *inquiry, int folder, uint64_t address)
-{
-    char path[PATH_MAX];
-    if (!target_read_string(inquiry->target, address, path, sizeof path))
-        return NULL;
-    const char *base = NULL;
-    if (path[0] != '/' && inquiry->objects)
-        base = folder == AT_FDCWD
-                   ? proc_read_link(proc_path(inquiry->target->reader_tid, "cwd"), inquiry->view->scratch)
-                   : descriptor_get(inquiry, folder)->link;
-    if (!base)
-        return snapshot_string(inquiry->snapshot, path);
-    return inquiry_format(inquiry, "%s%s%s", base, *path && !string_equals(base, "/") ? "/" : "", path);
-}
-
-static void describe_path(struct inquiry *inquiry, const struct thread_view *thread, int folder,
-                          uint64_t address, struct wait_edge *wait)
-{
-    static const char *const channels[] = {"wait_for_partner*", "fifo_open*", NULL};
-    wait->resource.name = read_path(inquiry, folder, address);
-    if (waits_on_fifo(inquiry, thread, wait->resource.name, channels))
-        wait->resource.kind = WAIT_FIFO_OPEN;
-    else
-        view_set_name(inquiry->view, wait, ATTRIBUTE_FILE_SYSTEM,
-                      find_file_system(inquiry, wait->resource.name));
-}
-
-void kernel_describe_path(struct inquiry *inquiry, const struct thread_view *thread, struct wait_edge *wait)
-{
-    describe_path(inquiry, thread, AT_FDCWD, thread->task.call.arguments[0], wait);
-}
-
-void kernel_describe_path_at(struct inquiry *inquiry, const struct thread_view *thread,
-                             struct wait_edge *wait)
-{
-    describe_path(inquiry, thread, (int)thread->task.call.arguments[0], thread->task.call.arguments[1], wait);
 }

@@ -1,8 +1,9 @@
-#include "runtime/kernel/fifo.h"
+#include "runtime/kernel/files/fifo.h"
 
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "runtime/kernel/files/mounts.h"
 
 static bool is_local(const char *file_system)
 {
@@ -14,7 +15,9 @@ static bool is_local(const char *file_system)
     return false;
 }
 
-bool fifo_is_at(pid_t tid, const char *path, const char *file_system)
+/* False also where asking could block: on a file system that is not known to be local, and through a symbolic
+ * link, which may lead to one. */
+static bool is_fifo(pid_t tid, const char *path, const char *file_system)
 {
     if (!is_local(file_system))
         return false;
@@ -29,4 +32,15 @@ bool fifo_is_at(pid_t tid, const char *path, const char *file_system)
             return false;
     }
     return !*path && S_ISFIFO(status.st_mode);
+}
+
+bool fifo_is_awaited(const struct inquiry *inquiry, const struct thread_view *thread, const char *path,
+                     const char *const *channels)
+{
+    const char *channel = thread->look->kernel_function;
+    if (!channel || !*channel)
+        return thread->task.state == 'S' && is_fifo(thread->task.tid, path, mounts_find_type(inquiry, path));
+    while (*channels && !string_matches_glob(channel, *channels))
+        channels++;
+    return *channels;
 }
