@@ -2,13 +2,11 @@
 """One look at a process that has a thread in each of 500 libraries of 3 MB, beside eu-stack.
 
 The libraries are copies of one, with build ids of their own, and take 1.5 GB of $TMPDIR. It fails beyond 300 MiB."""
-import json
 import resource
-import subprocess
 import tempfile
 from pathlib import Path
 
-from measure import HANGDIAG, HANGS, MEBIBYTE, compare, compiled, peak_memory, started, words
+from measure import HANGDIAG, HANGS, MEBIBYTE, compare, compiled, peak_memory, report, started
 
 LIBRARIES, SIZE, LIMIT = 500, 3_000_000, 300 * MEBIBYTE
 BUILD_ID = bytes(range(100, 120))
@@ -26,13 +24,12 @@ def write_libraries(folder: str) -> list[Path]:
 
 
 def check_names_under_limit(pid: int) -> None:
-    done = subprocess.run(words([HANGDIAG, "--window", 0, "--format", "json", pid]), capture_output=True,
-                          preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (LIMIT, LIMIT)))
-    report = json.loads(done.stdout)
-    named = {frame["module"] for stack in report["stacks"] for frame in stack["frames"]
+    parsed = report(HANGDIAG, "--window", 0, pid,
+                    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (LIMIT, LIMIT)))
+    named = {frame["module"] for stack in parsed["stacks"] for frame in stack["frames"]
              if frame["function"] == "plugin_wait"}
     if len(named) != LIBRARIES:
-        raise SystemExit(f"under ulimit -v, only {len(named)} libraries were read: {report['warnings'][:1]}")
+        raise SystemExit(f"under ulimit -v, only {len(named)} libraries were read: {parsed['warnings'][:1]}")
 
 
 def measure(name: str, pid: int) -> None:

@@ -5,7 +5,7 @@ It fails if ten times the name costs more than twenty times the CPU time."""
 import tempfile
 from typing import Callable
 
-from measure import HANGDIAG, Cost, cost
+from measure import HANGDIAG, Cost, check_linear, cost
 
 SMALL, LARGE = 92_000, 920_000
 
@@ -34,11 +34,7 @@ def dump_cost(name: str) -> Cost:
 
 def main() -> None:
     for shape, make_name in SHAPES.items():
-        small, large = dump_cost(make_name(SMALL)), dump_cost(make_name(LARGE))
-        growth = large.cpu / small.cpu
-        print(f"{shape:20} 92 KB: {small}   920 KB: {large}   {growth:.1f}x the CPU", flush=True)
-        if growth > 2 * LARGE / SMALL:
-            raise SystemExit("the cost is not linear")
+        check_linear(shape, lambda length: dump_cost(make_name(length)), SMALL, LARGE)
 
 
 if __name__ == "__main__":

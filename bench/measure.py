@@ -2,6 +2,7 @@
 
 Only ratios taken in one run mean anything, so the commands that are compared take turns."""
 import contextlib
+import json
 import os
 import resource
 import signal
@@ -10,11 +11,12 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
-from typing import Iterator, Mapping, NamedTuple, Sequence
+from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence
 
 BENCH = Path(__file__).resolve().parent
 HANGDIAG = Path(os.environ.get("HANGDIAG", BENCH.parent / "build/hangdiag")).resolve()
 HANGS = BENCH.parent / "tests/hangs"
+PARTS = Path(os.environ.get("HANGDIAG_PARTS", Path.home() / ".cache/hangdiag-test-parts"))
 MEBIBYTE = 1 << 20
 
 Command = Sequence[object]
@@ -22,6 +24,31 @@ Command = Sequence[object]
 
 def words(command: Command) -> list[str]:
     return [str(word) for word in command]
+
+
+def report(*command: object, **options: Any) -> Any:
+    """The JSON report of a command line that runs hangdiag."""
+    return json.loads(subprocess.run(words([*command, "--format", "json"]), capture_output=True, **options).stdout)
+
+
+def process_tree(pid: int) -> list[int]:
+    children: list[str] = []
+    with contextlib.suppress(OSError):
+        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+            children += listing.read_text().split()
+    return [pid] + [each for child in children for each in process_tree(int(child))]
+
+
+def cpu_seconds(pids: list[int]) -> float:
+    """The clock's id is what clock_getcpuclockid(3) gives."""
+    return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)
+
+
+def torch_programs() -> Path:
+    programs = PARTS / "torch/bin"
+    if not (programs / "py-spy").exists():
+        raise SystemExit(f"needs PyTorch and py-spy in {programs}: run scripts/test --all")
+    return programs
 
 
 @contextlib.contextmanager
@@ -114,3 +141,12 @@ def cost(command: Command, rounds: int = 3) -> Cost:
         elapsed.append(seconds(command))
         cpu.append(cpu_of_children() - before)
     return Cost(statistics.median(elapsed), max(cpu), peak_memory(command, rounds=1))
+
+
+def check_linear(name: str, cost_of: Callable[[int], Cost], small: int, large: int) -> None:
+    """Fails if CPU time grows more than twice as fast as the size."""
+    less, more = cost_of(small), cost_of(large)
+    growth = more.cpu / less.cpu
+    print(f"{name:22} {small:,}: {less}   {large:,}: {more}   {growth:.1f}x the CPU", flush=True)
+    if growth > 2 * large / small:
+        raise SystemExit("the cost is not linear")

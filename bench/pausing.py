@@ -1,19 +1,17 @@
 #!/usr/bin/env python3
 """Counts, with perf refused, the runs that harm a target and the single looks that miss a running thread's stack."""
 import argparse
-import json
 import subprocess
 from pathlib import Path
 
-from measure import BENCH, HANGDIAG, compiled, started, words
+from measure import HANGDIAG, HANGS, compiled, report, started, words
 
-HANGS = BENCH.parent / "tests/hangs"
 TRANSFERS = ("bulk", "device", "random", "send", "receive", "splice")
 HARMLESS = ("compute", "yield", "try_poll", "flipping")
 
 
-def without_perf(sandbox: Path, *arguments: object) -> str:
-    return subprocess.run(words([sandbox, "no-perf", HANGDIAG, *arguments]), capture_output=True, text=True).stdout
+def without_perf(sandbox: Path, *arguments: object) -> None:
+    subprocess.run(words([sandbox, "no-perf", HANGDIAG, *arguments]), capture_output=True)
 
 
 def is_harmed(sandbox: Path, program: Path, mode: str) -> bool:
@@ -25,8 +23,8 @@ def is_harmed(sandbox: Path, program: Path, mode: str) -> bool:
 
 
 def misses_a_stack(sandbox: Path, pid: int) -> bool:
-    report = json.loads(without_perf(sandbox, "--format", "json", "--window", 0, pid))
-    return any(thread["stack"] is None for thread in report["processes"][0]["threads"])
+    parsed = report(sandbox, "no-perf", HANGDIAG, "--window", 0, pid)
+    return any(thread["stack"] is None for thread in parsed["processes"][0]["threads"])
 
 
 def main() -> None:

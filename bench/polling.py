@@ -4,23 +4,13 @@ import argparse
 import time
 from pathlib import Path
 
-from measure import BENCH, HANGDIAG, compiled, started
+from measure import HANGDIAG, HANGS, compiled, cpu_seconds, process_tree, started
 
 THREADS = 300
 
 
-def tree_of(pid: int) -> list[int]:
-    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    return [pid] + [each for child in children for each in tree_of(int(child))]
-
-
 def own_processes(pid: int) -> list[int]:
-    return [each for each in tree_of(pid) if Path(f"/proc/{each}/comm").read_text().startswith("hangdiag")]
-
-
-def cpu_seconds(pids: list[int]) -> float:
-    tasks = [task for pid in pids for task in Path(f"/proc/{pid}/task").glob("*/schedstat")]
-    return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
+    return [each for each in process_tree(pid) if Path(f"/proc/{each}/comm").read_text().startswith("hangdiag")]
 
 
 def resident_kibibytes(pids: list[int]) -> int:
@@ -32,7 +22,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=60, help="length of each measurement (default 60)")
     seconds = parser.parse_args().seconds
-    with compiled(BENCH.parent / "tests/hangs/watched.c", "-O2", "-D_GNU_SOURCE") as program:
+    with compiled(HANGS / "watched.c", "-O2", "-D_GNU_SOURCE") as program:
         command = ["-o", "/dev/null", "--", program, "crowd", THREADS]
         with started(HANGDIAG, "run", "--stall", "5m", *command) as pid:
             time.sleep(seconds)

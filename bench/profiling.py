@@ -6,7 +6,6 @@ training loop, less than py-spy. The target counts its own work. Each profiled w
 profiler has warmed up, is compared with the unprofiled windows on both sides of it. It takes about 3 minutes."""
 import argparse
 import contextlib
-import os
 import shutil
 import signal
 import statistics
@@ -16,9 +15,8 @@ import time
 from pathlib import Path
 from typing import Callable, Iterator, Mapping
 
-from measure import BENCH, HANGDIAG, Command, compiled, words
+from measure import BENCH, HANGDIAG, Command, compiled, cpu_seconds, process_tree, torch_programs, words
 
-PARTS = Path(os.environ.get("HANGDIAG_PARTS", Path.home() / ".cache/hangdiag-test-parts"))
 WINDOW = 1.0
 
 Target = subprocess.Popen[str]
@@ -48,20 +46,14 @@ def speed(target: Target) -> float:
     return (later_steps - steps) / (ended - began)
 
 
-def cpu_seconds(pid: int) -> float:
-    """Of the process and its descendants. The clock's id is what clock_getcpuclockid(3) gives."""
-    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    return time.clock_gettime(~pid << 3 | 2) + sum(cpu_seconds(int(child)) for child in children)
-
-
 def speed_under(target: Target, profiler: Command, warm_up: float) -> tuple[float, float]:
     """The target's speed, and the share of a core that the profiler takes."""
     with subprocess.Popen(words(profiler), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
         time.sleep(warm_up)
         if run.poll() is not None:
             raise SystemExit(f"{' '.join(words(profiler))} failed with status {run.returncode}")
-        before = cpu_seconds(run.pid)
-        result = speed(target), (cpu_seconds(run.pid) - before) / WINDOW
+        before = cpu_seconds(process_tree(run.pid))
+        result = speed(target), (cpu_seconds(process_tree(run.pid)) - before) / WINDOW
         run.send_signal(signal.SIGINT)
     return result
 
@@ -99,9 +91,7 @@ def parked(folder: str, rounds: int) -> None:
 
 
 def training(folder: str, rounds: int) -> None:
-    programs = PARTS / "torch/bin"
-    if not (programs / "py-spy").exists():
-        raise SystemExit(f"needs PyTorch and py-spy in {programs}: run scripts/test --all")
+    programs = torch_programs()
     with counting(programs / "python", BENCH / "training.py") as target:
         py_spy = [programs / "py-spy", "record", "--native", "--rate", 99, "--format", "raw",
                   "--output", Path(folder, "py-spy.txt"), "--pid", target.pid]

@@ -14,19 +14,11 @@ from collections import Counter
 from pathlib import Path
 from typing import Iterator
 
-from measure import BENCH, HANGDIAG, compiled, words
+from measure import HANGDIAG, HANGS, compiled, process_tree, words
 from soak_jobs import JOBS, Job
 
 STALL = 3
 STALLS_TO_SURVIVE = 4
-
-
-def tree(pid: int) -> list[int]:
-    children: list[str] = []
-    with contextlib.suppress(OSError):
-        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
-            children += listing.read_text().split()
-    return [pid] + [each for child in children for each in tree(int(child))]
 
 
 @contextlib.contextmanager
@@ -36,7 +28,7 @@ def shell(script: str, folder: str) -> Iterator[subprocess.Popen[bytes]]:
     try:
         yield process
     finally:
-        for pid in tree(process.pid) + [-process.pid]:
+        for pid in process_tree(process.pid) + [-process.pid]:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         process.wait()
@@ -93,8 +85,8 @@ def main() -> int:
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     kept = Path(tempfile.mkdtemp(prefix="soak-"))
     counts: Counter[str] = Counter()
-    with compiled(BENCH.parent / "tests/hangs/watched.c", "-D_GNU_SOURCE") as watched:
-        launchers: list[list[str]] = [[], [str(watched), "without-perf"]]
+    with compiled(HANGS / "sandbox.c") as sandbox:
+        launchers: list[list[str]] = [[], [str(sandbox), "no-perf"]]
         for job in JOBS:
             if options.names and not job.name.startswith(tuple(options.names)):
                 continue

@@ -1,11 +1,10 @@
 """The healthy programs of bench/soak.py. Each is a shell script that runs in an empty folder, in a network namespace
 of its own."""
-import os
 from dataclasses import dataclass
-from pathlib import Path
 
-PROGRAMS = Path(__file__).resolve().parent / "soak_programs"
-PARTS = Path(os.environ.get("HANGDIAG_PARTS", Path.home() / ".cache/hangdiag-test-parts"))
+from measure import BENCH, PARTS
+
+PROGRAMS = BENCH / "soak_programs"
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,9 @@
 #!/usr/bin/env python3
 """Times one look at a server with many parked asyncio tasks, beside the same server with none."""
 import argparse
-import json
-import subprocess
 import sys
 
-from measure import HANGDIAG, Command, compare, started, words
+from measure import HANGDIAG, Command, compare, report, started
 
 SERVER = """
 import asyncio, sys
@@ -27,8 +25,7 @@ def one_look(pid: int) -> Command:
 
 
 def check_tasks(pid: int, count: int) -> None:
-    done = subprocess.run(words([*one_look(pid), "--format", "json"]), capture_output=True)
-    tasks = json.loads(done.stdout)["processes"][0]["tasks"]
+    tasks = report(*one_look(pid))["processes"][0]["tasks"]
     if sum(task["wait"]["kind"] == "queue" for task in tasks) != count:
         raise SystemExit("hangdiag missed a task or its wait")
 
