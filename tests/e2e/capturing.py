@@ -11,6 +11,8 @@ from harness import HANGDIAG, compile_program, process_tree, task_files, threads
 
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+caps_memory = pytest.mark.skipif(HANGDIAG.exists() and b"__asan_init" in HANGDIAG.read_bytes(),
+                                 reason="ASan reserves more address space than any cap allows")
 
 
 def awkward(*flags):

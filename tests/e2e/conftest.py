@@ -51,6 +51,11 @@ def start(tmp_path):
 
 
 @pytest.fixture
+def watched():
+    return compile_program("watched.c")
+
+
+@pytest.fixture
 def public_folder():
     """Holds hangdiag and the target where any user can run them."""
     skip_unless_runs(*AS_NOBODY, "true")

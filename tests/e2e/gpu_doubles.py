@@ -8,11 +8,14 @@ import time
 from pathlib import Path
 
 import pytest
+from capturing import skip_unless_runs
 from harness import HANGDIAG, PARTS, ROOT, compile_program, process_tree
 
 GPU = ROOT / "tests/gpu"
 TOOLKIT = Path("/usr/local/cuda")
 CUDA_ROOTS = [PARTS / "cuda/targets/x86_64-linux", TOOLKIT, TOOLKIT / "extras/CUPTI"]
+
+AGENT = HANGDIAG.parent / "libhangdiag-agent.so"
 
 BRIEFLY = ("--window", "300ms")
 SPINNING = "busy=100 traffic=0 watts=95"
@@ -21,6 +24,8 @@ IDLE = "busy=0 traffic=0 watts=70"
 
 on_the_host = pytest.mark.skipif(os.stat("/proc/self/ns/pid").st_ino != 0xeffffffc,
                                  reason="the kernel's pids are not those of this container")
+needs_agent = pytest.mark.skipif(not AGENT.exists(), reason="the agent is built only with CUPTI's headers")
+without_gpu = pytest.mark.skipif(os.path.exists("/dev/nvidiactl"), reason="needs a machine without a GPU")
 
 
 def library(source, name, *flags):
@@ -62,15 +67,10 @@ def real_parts(pattern):
     return found
 
 
-def need_namespaces(*flags):
-    if subprocess.run(["unshare", *flags, "true"], capture_output=True).returncode != 0:
-        pytest.skip("this user may not create namespaces")
-
-
 def launch_elsewhere(start, *command, contained=False):
     """Starts a program in a mount namespace of its own, and if contained, as pid 1 of a PID namespace."""
     flags = ("-Urmpf", "--mount-proc", "--kill-child") if contained else ("-Urm",)
-    need_namespaces(*flags)
+    skip_unless_runs("unshare", *flags, "true")
     return process_tree(start("unshare", *flags, *command, asleep=False).pid)[contained]
 
 

@@ -1,11 +1,13 @@
 """Launches real multi-rank jobs. Open MPI and torchrun listen on every interface whatever their flags say, so
 each job gets a network namespace of its own."""
+import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PARTS, compile_program
+import yama
+from harness import HANGS, PARTS, compile_program, end_tree, read_until
 
 TORCH_PYTHON = PARTS / "torch/bin/python"
 
@@ -41,6 +43,31 @@ def torchrun(folder, ranks, *script):
     return in_private_network("env", "OMP_NUM_THREADS=1", "GLOO_SOCKET_IFNAME=lo", TORCH_PYTHON, "-m",
                               "torch.distributed.run", "--nproc-per-node", ranks, "--log-dir", folder,
                               "--master-addr", "127.0.0.1", "--monitor-interval", "600", *script)
+
+
+class ForkedJobs:
+    """Runs the jobs of a PyTorch script that uses tests/hangs/forked_jobs.py, one at a time."""
+
+    def __init__(self, folder, script):
+        python = Path(os.environ.get("HANGDIAG_TORCH_PYTHON", TORCH_PYTHON))
+        if not python.exists():
+            pytest.skip(f"needs PyTorch in {python}")
+        command = in_private_network("env", "OMP_NUM_THREADS=1", "GLOO_SOCKET_IFNAME=lo", "MALLOC_ARENA_MAX=1",
+                                     python, "-B", HANGS / script)
+        self.folder = folder
+        self.process = subprocess.Popen([*map(str, command)], cwd=folder, stdin=subprocess.PIPE, bufsize=0,
+                                        stdout=subprocess.PIPE, start_new_session=True, **yama.admitting())
+
+    def start(self, name, ranks=2):
+        """The pid of the job's first process, once that many ranks have said READY."""
+        self.process.stdin.write(f"{name}\n".encode())
+        launcher = int(read_until(self.process, " STARTED\n").split()[-2])
+        for _ in range(ranks):
+            read_until(self.process, "READY\n")
+        return launcher
+
+    def close(self):
+        end_tree(self.process)
 
 
 class Mpi:

@@ -5,6 +5,7 @@ import re
 import stat
 import subprocess
 
+import pexpect
 import pytest
 from harness import HANGDIAG, ROOT, compile_program, finding_ids, first_screen, hangdiag, report
 from snapshots import Snapshot
@@ -145,7 +146,6 @@ def test_a_file_named_like_a_pid_needs_its_folder(tmp_path):
 
 @pytest.mark.parametrize("variables, coloured", [({}, True), ({"NO_COLOR": "1"}, False)])
 def test_a_terminal_gets_colour_and_a_progress_bar(start, variables, coloured):
-    pexpect = pytest.importorskip("pexpect")
     target = start("sleep", "600", ready=None)
     screen = pexpect.run(f"{HANGDIAG} --window 300ms {target.pid}", env={"TERM": "xterm", **variables}).decode()
     assert "Watching for progress [" in screen and "IDLE" in screen

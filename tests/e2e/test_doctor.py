@@ -102,7 +102,7 @@ def test_another_tracer(start):
 
 
 @needs_root
-def test_an_ordinary_user(start, public_folder):  # noqa: F811
+def test_an_ordinary_user(start, public_folder):
     as_nobody = {"under": [*AS_NOBODY, "env", "PATH=/nowhere", "XDG_CONFIG_HOME=/nowhere"],
                  "program": public_folder / "hangdiag"}
     checks = doctor(**as_nobody)
@@ -130,7 +130,7 @@ def test_what_yama_is_set_to(scope, dropped, status):
 
 
 @needs_root
-def test_a_library_on_a_silent_file_system(silent_fuse):  # noqa: F811
+def test_a_library_on_a_silent_file_system(silent_fuse):
     checks = doctor("--capture-timeout", "2s", silent_fuse("library")[1])
     assert says(checks["symbols"], "limited", "no answer within 2 s, while opening", "/mount/")
 

@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 import yama
+from binaries import gcore
+from capturing import skip_unless_runs
 from harness import (HANGDIAG, ROOT, compile_program, finding_ids, functions, hangdiag, report, task_files, threads,
                      wait_until_asleep)
 
@@ -72,8 +74,7 @@ def test_a_live_process_gets_the_diagnosis_of_the_command_line(gdb, start, flags
 def test_a_core_gets_the_diagnosis_of_the_command_line(gdb, start, tmp_path):
     program, core = compile_program("locks.c"), tmp_path / "a core's name"
     target = start(program, "mutex_cycle")
-    subprocess.run(["gcore", "-o", tmp_path / "core", str(target.pid)], check=True, capture_output=True)
-    (tmp_path / f"core.{target.pid}").rename(core)
+    gcore(target.pid, tmp_path).rename(core)
     check_cycle(gdb(program, core), report(core))
 
 
@@ -125,8 +126,7 @@ def test_a_fatal_signal_is_a_crash_unless_the_program_handles_it(gdb):
 
 def test_a_process_that_only_gdb_may_read_is_read_through_a_core(gdb, tmp_path):
     """A user namespace denies hangdiag what Yama would."""
-    if subprocess.run(["unshare", "--user", "--map-root-user", "true"], capture_output=True).returncode:
-        pytest.skip("needs user namespaces")
+    skip_unless_runs("unshare", "--user", "--map-root-user", "true")
     wrapper = tmp_path / "hangdiag"
     wrapper.write_text(f'#!/bin/sh\nexec unshare --user --map-root-user "{HANGDIAG}" "$@"\n')
     wrapper.chmod(0o755)

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from gpu_doubles import (BRIEFLY, GPU, IDLE, SPINNING, WORKING, diagnose_there, finding, gpu_process, gpu_program,
-                         launch_elsewhere, library, linked_program, nvml, real_parts, words)
+                         launch_elsewhere, library, linked_program, nvml, real_parts, without_gpu, words)
 from harness import (HANG_VERDICTS, ROOT, compile_program, finding_ids, first_screen, functions, hangdiag,
                      process_tree, report, threads)
 
@@ -170,7 +170,7 @@ def test_no_driver_is_one_plain_line(program):
         "No usable NVIDIA driver: its kernel module is not loaded"]
 
 
-@pytest.mark.skipif(os.path.exists("/dev/nvidiactl"), reason="needs a machine without a GPU")
+@without_gpu
 def test_other_processes_never_reach_the_driver(start):
     parsed = report("--window", "0", start("sleep", "1000", ready=None).pid, env=nvml(start="crash"))
     assert parsed["gpus"] == [] and not any("GPU" in warning for warning in parsed["warnings"])

@@ -5,12 +5,12 @@ import subprocess
 import sys
 
 import pytest
-from gpu_doubles import (GPU, fake_cupti, finding, gpu_process, gpu_program, library, need_namespaces, nvml,
-                         real_parts, words)
-from harness import HANGDIAG, compile_program, first_screen, process_tree, report
+from capturing import skip_unless_runs
+from gpu_doubles import (AGENT, GPU, fake_cupti, finding, gpu_process, gpu_program, library, needs_agent, nvml,
+                         real_parts, without_gpu, words)
+from harness import compile_program, first_screen, process_tree, report
 
-AGENT = HANGDIAG.parent / "libhangdiag-agent.so"
-pytestmark = pytest.mark.skipif(not AGENT.exists(), reason="the agent is built only with CUPTI's headers")
+pytestmark = needs_agent
 
 
 @pytest.fixture
@@ -95,7 +95,7 @@ def test_overflows_are_owned_up_to(traced):
 
 
 def test_thread_ids_are_translated_from_a_container(traced):
-    need_namespaces("-Urpf")
+    skip_unless_runs("unshare", "-Urpf", "true")
     pid = traced(">" + launch(4, "blocked"), before=("unshare", "-Urpf"))
     assert [(call["tid"], call["kernel"]) for call in agent_of(pid)["calls"]] == [(pid, "blocked")]
 
@@ -154,7 +154,7 @@ def test_its_cupti_never_stands_in_for_a_later_library_s(start):
 
 
 @pytest.mark.heavy("the real libcupti")
-@pytest.mark.skipif(os.path.exists("/dev/nvidiactl"), reason="needs a machine without a GPU")
+@without_gpu
 def test_a_private_copy_of_the_real_cupti_loads_and_answers(start):
     for major, error in [(12, 15), (13, 999)]:
         for cupti in real_parts("lib*/libcupti.so.1[23]"):
@@ -163,9 +163,8 @@ def test_a_private_copy_of_the_real_cupti_loads_and_answers(start):
 
 
 @pytest.mark.heavy("the real libcupti")
+@without_gpu
 def test_it_stands_down_when_the_real_cupti_finds_no_driver(start):
-    if os.path.exists("/dev/nvidiactl"):
-        pytest.skip("needs a machine without a GPU")
     inject = f"import ctypes; ctypes.CDLL('{AGENT}').InitializeInjection(); input('READY\\n')"
     for cupti in real_parts("lib*/libcupti.so.1[23]"):
         env = {**os.environ, "LD_PRELOAD": str(cupti), "HANGDIAG_GPU_AGENT": "force"}

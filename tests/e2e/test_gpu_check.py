@@ -8,11 +8,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from gpu_doubles import GPU, fake_cupti, gpu_program, library, nvml
+from gpu_doubles import AGENT, GPU, fake_cupti, gpu_program, library, needs_agent, nvml, without_gpu
 from harness import HANGDIAG, PARTS, ROOT, read_until, report, wait_until
 
 CHECK = ROOT / "scripts/gpu-check"
-AGENT = HANGDIAG.parent / "libhangdiag-agent.so"
 OLD_PYTHON = PARTS / "py3.8/bin/python"
 
 
@@ -60,7 +59,7 @@ def test_without_a_gpu_it_says_so_and_leaves_nothing(tmp_path, env):
 
 
 @pytest.mark.heavy("half a minute")
-@pytest.mark.skipif(not AGENT.exists(), reason="the agent is built only with CUPTI's headers")
+@needs_agent
 def test_every_native_case_agrees_and_is_marked_as_a_stand_in(tmp_path, stand_ins):
     done = check(tmp_path, stand_ins, "--python", PARTS / "py3.8/bin/python")
     found = outcomes(tmp_path)
@@ -75,7 +74,7 @@ def test_every_native_case_agrees_and_is_marked_as_a_stand_in(tmp_path, stand_in
 
 
 @pytest.mark.heavy("PyTorch")
-@pytest.mark.skipif(not AGENT.exists(), reason="the agent is built only with CUPTI's headers")
+@needs_agent
 def test_the_torch_cases_run_to_their_ends_on_a_cpu(tmp_path, stand_ins):
     python = tmp_path / "python"
     python.write_text(f'#!/bin/sh\nexec {PARTS}/torch/bin/python {GPU}/torch_without_gpu.py "$@"\n')
@@ -119,7 +118,7 @@ def test_an_interrupted_check_keeps_its_results(tmp_path, stand_ins):
 
 
 @pytest.mark.heavy("nvcc")
-@pytest.mark.skipif(os.path.exists("/dev/nvidiactl"), reason="needs a machine without a GPU")
+@without_gpu
 def test_the_real_nvcc_builds_a_workload_that_gets_as_far_as_the_driver(tmp_path, stand_ins):
     env = {**nvml(f"@{tmp_path}/device"), "PATH": f"{PARTS}/nvcc/bin:{os.environ['PATH']}"}
     done = check(tmp_path, env, "endless-kernel")

@@ -163,10 +163,7 @@ def test_python_samplers(start, tool):
 
 
 def build_reporter(macro, *flags, **options):
-    try:
-        return compile_program("self_report.cpp", f"-D{macro}", "-O0", "-rdynamic", *flags, **options)
-    except (subprocess.CalledProcessError, FileNotFoundError):
-        pytest.skip(f"needs the library or compiler for {macro}")
+    return compile_program("self_report.cpp", f"-D{macro}", "-O0", "-rdynamic", *flags, **options)
 
 
 @pytest.mark.heavy("glog, Abseil and UCX")
@@ -176,10 +173,7 @@ def build_reporter(macro, *flags, **options):
     ("REPORT_UCX", []),
 ])
 def test_failure_handlers(macro, flags):
-    text = output_of(build_reporter(macro, *flags), "fault")
-    if not text and macro == "REPORT_UCX":
-        pytest.skip("needs libucx0")
-    check_crash(text)
+    check_crash(output_of(build_reporter(macro, *flags), "fault"))
 
 
 @pytest.mark.heavy("the sanitizers' libraries")

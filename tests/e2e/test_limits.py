@@ -2,14 +2,14 @@
 import subprocess
 
 import pytest
+from capturing import caps_memory
 from harness import HANGDIAG, ROOT
 
 MEBIBYTE = 1 << 20
 SNAPSHOT = r"printf 'hangdiag-snapshot version=1\nprocess pid=1\n'"
 STACK = r"printf 'TID 7:\n#0  0x1 poll\n'"
 
-pytestmark = pytest.mark.skipif(HANGDIAG.exists() and b"__asan_init" in HANGDIAG.read_bytes(),
-                                reason="ASan reserves more address space than any cap allows")
+pytestmark = caps_memory
 slow = pytest.mark.heavy("a few seconds")
 
 

@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import pytest
+from binaries import gcore
 from harness import HANGS, compile_program, frames, hangdiag, report, shell, threads, wait_until_asleep
 from pythons import SYSTEM_PYTHON, heavy, part
 
@@ -21,12 +22,7 @@ def locals_of(parsed, function):
             if frames(parsed, thread)[each["frame"]]["function"] == function}
 
 
-def take_core(pid, folder):
-    subprocess.run(["gcore", "-o", folder / "core", str(pid)], check=True, capture_output=True)
-    return folder / f"core.{pid}"
-
-
-def test_values_are_pythons_own_reprs_and_bounded(start_python, tmp_path, python):  # noqa: F811
+def test_values_are_pythons_own_reprs_and_bounded(start_python, tmp_path, python):
     parsed = report("--window", 0, "--locals", start_python(python))
     values, expected = locals_of(parsed, "fetch"), json.loads((tmp_path / "reprs.json").read_text())
     assert {name: values[name] for name in expected} == expected and len(expected) == 16
@@ -70,7 +66,7 @@ def test_the_shell_saves_no_value_that_it_has_shown(start_python, tmp_path):
     pid = start_python()
     assert SECRET in shell(f"locals; save {tmp_path}/saved", pid)
     assert SECRET not in (tmp_path / "saved").read_text()
-    core = take_core(pid, tmp_path)
+    core = gcore(pid, tmp_path)
     assert SECRET in shell(f"print url; save {tmp_path}/of-core", core)
     assert "--locals" in shell("locals", tmp_path / "of-core", status=2)
 
@@ -90,7 +86,7 @@ def test_gdb_reads_native_values_and_changes_nothing(start, tmp_path):
     for expression in ("spoil()", "untouched = 0"):
         wait_until_asleep(pid)
         shell(f"print {expression}", pid, status=2)
-    shown = shell("print untouched", take_core(pid, tmp_path))
+    shown = shell("print untouched", gcore(pid, tmp_path))
     assert shown == "$1 = 42\n"
 
 

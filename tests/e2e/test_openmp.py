@@ -1,10 +1,9 @@
 """OpenMP's waits, on the stripped libraries that distributions ship."""
 import os
-import shutil
-import subprocess
 
 import pytest
 
+from binaries import gcore, need
 from harness import PARTS, compile_program, first_screen, report, threads, wait_until
 
 HEAVY = pytest.mark.heavy("libomp, gfortran or busy processors")
@@ -23,9 +22,7 @@ HANGS = [
 @pytest.fixture
 def launch(start):
     def run(runtime, policy, *arguments, source="openmp.c", compiler=None, **variables):
-        compiler = compiler or ("clang" if runtime == "libomp" else "gcc")
-        if not shutil.which(compiler):
-            pytest.skip(f"needs {compiler}")
+        compiler = need(compiler or ("clang" if runtime == "libomp" else "gcc"))
         # With more threads than processors, libgomp spins only briefly whatever the policy.
         if policy == "active" and runtime == "libgomp":
             variables["LD_PRELOAD"] = compile_program("many_processors.c", "-shared", "-fPIC")
@@ -62,8 +59,7 @@ def test_cores(launch, tmp_path, runtime, policy):
     mode, expected, words = HANGS[-1]
     target = launch(runtime, policy, mode)
     settled(target, expected)
-    subprocess.run(["gcore", "-o", tmp_path / "core", str(target.pid)], check=True, capture_output=True)
-    core = tmp_path / f"core.{target.pid}"
+    core = gcore(target.pid, tmp_path)
     parsed = report(core)
     assert constructs(parsed) == expected and parsed["verdict"] in ("deadlock", "stuck")
     assert all(word in " ".join(first_screen(core).split()) for word in words)

@@ -6,18 +6,16 @@ import re
 import shutil
 import signal
 import subprocess
-import tempfile
 import xml.etree.ElementTree as ElementTree
 from pathlib import Path
 
 import pexpect
 import pytest
-from capturing import (is_left_alone, let_it_sample, needs_root, run_under, sampling_worker, sandbox, skip_unless_runs,
+from capturing import (AS_NOBODY, is_left_alone, let_it_sample, needs_root, run_under, sampling_worker, sandbox,
                        switch_counts)
 from harness import (HANGDIAG, HANGS, PARTS, ROOT, compile_program, hangdiag, process_tree, read_until, task_files,
                      wait_until)
 
-AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 PYTHON = "/usr/bin/python3"
 NO_PID = 2 ** 22 + 1
 
@@ -121,17 +119,12 @@ def test_without_either_method_running_time_is_still_counted(start, faults, opti
 
 
 @pytest.fixture
-def as_nobody(start):
+def as_nobody(start, public_folder):
     """Starts the program as an ordinary user, and gives the pid and the options that profile it as that user."""
-    skip_unless_runs(*AS_NOBODY, "true")
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
-        tool, program = (shutil.copy(each, folder) for each in (HANGDIAG, profiled()))
-
-        def launch(*arguments, limits=()):
-            target = start(*AS_NOBODY, program, *arguments, asleep=False, cwd=folder)
-            return target.pid, {"wrapper": [*limits, *AS_NOBODY], "program": tool}
-        yield launch
+    def launch(*arguments, limits=()):
+        target = start(*AS_NOBODY, shutil.copy(profiled(), public_folder), *arguments, asleep=False, cwd=public_folder)
+        return target.pid, {"wrapper": [*limits, *AS_NOBODY], "program": public_folder / "hangdiag"}
+    return launch
 
 
 @needs_root

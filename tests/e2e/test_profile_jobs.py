@@ -8,10 +8,9 @@ import subprocess
 
 import pexpect
 import pytest
-import yama
 from capturing import let_it_sample, sandbox
-from harness import HANGDIAG, HANGS, compile_program, end_tree, process_tree, read_until, task_files, wait_until
-from mpi import MPIS, TORCH_PYTHON, in_private_network
+from harness import HANGDIAG, HANGS, compile_program, process_tree, task_files, wait_until
+from mpi import MPIS, ForkedJobs
 
 pytestmark = pytest.mark.full_speed
 PYTHON = "/usr/bin/python3"
@@ -128,18 +127,9 @@ def test_the_flame_graph_takes_the_same_threads_for_idle(profile, start):
 @pytest.fixture(scope="module")
 def training(tmp_path_factory):
     """training(name) runs that job of tests/hangs/profiled_torch.py, in place of the last, and gives its pid."""
-    if not TORCH_PYTHON.exists():
-        pytest.skip(f"needs PyTorch in {TORCH_PYTHON}")
-    command = in_private_network("env", "OMP_NUM_THREADS=1", "GLOO_SOCKET_IFNAME=lo", TORCH_PYTHON, "-B",
-                                 HANGS / "profiled_torch.py")
-    runner = subprocess.Popen([*map(str, command)], cwd=tmp_path_factory.mktemp("training"), stdin=subprocess.PIPE,
-                              bufsize=0, stdout=subprocess.PIPE, start_new_session=True, **yama.admitting())
-
-    def run(name):
-        runner.stdin.write(f"{name}\n".encode())
-        return int(re.search(r"(\d+) STARTED", read_until(runner, "READY\n"))[1])
-    yield run
-    end_tree(runner)
+    jobs = ForkedJobs(tmp_path_factory.mktemp("training"), "profiled_torch.py")
+    yield lambda name: jobs.start(name, ranks=1)
+    jobs.close()
 
 
 @pytest.mark.heavy("PyTorch")

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from binaries import gcore
 from harness import (HANGS, HANG_VERDICTS, PARTS, ROOT, compile_program, finding_ids, first_screen, frames,
                      functions, report, threads, wait_until)
 from pythons import SYSTEM_PYTHON, VERSIONS, by_python_name, heavy, part
@@ -106,9 +107,9 @@ def test_a_free_threaded_build_is_read_and_its_limit_said(start):
 def test_a_core_file_gives_the_same(start, tmp_path):
     pid = start_waits(start, SYSTEM_PYTHON).pid
     live = report("--window", "0", pid)
-    subprocess.run(["gcore", "-o", tmp_path / "core", str(pid)], check=True, capture_output=True)
-    parsed = report(tmp_path / f"core.{pid}")
-    (tmp_path / f"core.{pid}").unlink()
+    core = gcore(pid, tmp_path)
+    parsed = report(core)
+    core.unlink()
     for name, thread in by_python_name(live).items():
         dumped = by_python_name(parsed)[name]
         assert python_frames(parsed, dumped) == python_frames(live, thread)
@@ -199,9 +200,9 @@ def test_a_wait_that_can_end_is_no_deadlock(start_mode, mode):
     ("gil_held_by_worker", "progressing"), ("lock_contended", "progressing"), ("feed_hash", "progressing"),
     ("flag_spin", "spinning"), ("flag_poll", "idle"), ("event_poll", "idle"), ("child_poll", "idle"),
 ])
-def test_progress(start_mode, tmp_path, mode, verdict):
+def test_progress(start_mode, mode, verdict):
     pid = start_mode(mode, asleep=False).pid
-    assert report("--window", "500ms", "--save", tmp_path / "saved", pid)["verdict"] == verdict
+    assert report("--window", "500ms", pid)["verdict"] == verdict
 
 
 def test_contention_is_never_taken_for_a_deadlock(start_mode, python):

@@ -4,6 +4,7 @@ import subprocess
 import textwrap
 
 import pytest
+from capturing import skip_unless_runs
 from harness import HANGDIAG, ROOT, compile_program, finding_ids, first_screen, hangdiag, report
 from native_cases import CASES
 from rule_files import DUMP, succeed, user_folder, write
@@ -231,8 +232,7 @@ def test_a_later_file_adds_to_a_set(tmp_path):
 
 
 def test_system_rules_come_before_the_users(tmp_path):
-    if subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode:
-        pytest.skip("needs a mount namespace, to put rules in /etc")
+    skip_unless_runs("unshare", "-rm", "true")
     write(tmp_path / "etc/hangdiag/rules/r.yaml", RULE)
     write(user_folder() / "r.yaml", "format: 1\nrules: {id: mine, advice: Mine now.}")
     script = 'mount --bind "$0" /etc && exec "$1" rules show mine'

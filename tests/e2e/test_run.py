@@ -9,8 +9,10 @@ import sys
 import time
 from pathlib import Path
 
+import pexpect
 import pytest
-from harness import (HANGDIAG, ROOT, compile_program, hangdiag, process_tree, read_until, report,
+from capturing import sandbox, skip_unless_runs
+from harness import (HANGDIAG, ROOT, hangdiag, process_tree, read_until, report,
                      wait_until)
 from mpi import mpi_program, mpirun
 
@@ -28,11 +30,6 @@ threading.Thread(target=listen, daemon=True).start()
 os.write(1, b"READY\\n")
 input()
 """
-
-
-@pytest.fixture(scope="module")
-def watched():
-    return compile_program("watched.c")
 
 
 @pytest.fixture
@@ -150,7 +147,6 @@ def test_each_signal_arrives_once(run):
 
 
 def test_a_command_that_ignores_ctrl_z_keeps_the_terminal():
-    pexpect = pytest.importorskip("pexpect")
     with pexpect.spawn("bash", ["--norc", "--noediting", "-i"], echo=False, timeout=60) as shell:
         shell.sendline(f"{HANGDIAG} run sh -c 'trap \"\" TSTP; echo asking; read line; echo got $line'; echo end $?")
         shell.expect("asking")
@@ -160,7 +156,6 @@ def test_a_command_that_ignores_ctrl_z_keeps_the_terminal():
 
 
 def test_terminal_and_job_control():
-    pexpect = pytest.importorskip("pexpect")
     shell = pexpect.spawn("bash", ["--norc", "--noediting", "-i"], env={**os.environ, "PS1": "ready> "},
                           echo=False, timeout=60)
     shell.delaybeforesend = None
@@ -228,8 +223,7 @@ def test_timeout_spares_the_reader_of_its_output():
 
 def test_without_its_own_proc_the_command_is_still_ended():
     wrapper = ["unshare", "--map-root-user", "--pid", "--fork", "--kill-child"]
-    if subprocess.run([*wrapper, "true"], capture_output=True).returncode != 0:
-        pytest.skip("needs the right to make a PID namespace")
+    skip_unless_runs(*wrapper, "true")
     script = "trap 'echo terminated; exit' TERM; sleep 99 & wait"
     done = subprocess.run([*wrapper, HANGDIAG, "run", "--timeout", "500ms", "sh", "-c", script],
                           capture_output=True, text=True, timeout=60)
@@ -254,8 +248,8 @@ def test_a_live_job_is_left_alone(json_run, watched, mode):
 
 def test_without_perf_spinning_is_told_from_working(json_run, watched):
     options = ("--stall", "400ms", "--kill", watched)
-    assert json_run(*options, "crunch", 1500, wrapper=[watched, "without-perf"]) == (7, None)
-    status, parsed = json_run(*options, "spin", wrapper=[watched, "without-perf"])
+    assert json_run(*options, "crunch", 1500, wrapper=sandbox("no-perf")) == (7, None)
+    status, parsed = json_run(*options, "spin", wrapper=sandbox("no-perf"))
     assert (status, parsed["verdict"]) == (124, "spinning")
 
 
@@ -265,7 +259,7 @@ def test_a_stall_is_reported_once_and_the_hook_told(run, tmp_path):
                   "sh", "-c", "echo READY; read line; exit 5")
     wait_until((tmp_path / "told").exists, "the hook")
     command = line_of_descent(process)[-1]
-    time.sleep(1)
+    time.sleep(1)  # five more stalls, which must leave no trace
     output, errors = process.communicate(b"\n", timeout=60)
     assert (process.returncode, output) == (5, b"")
     assert errors.count(b"no progress for 200 ms; the report is in report.txt") == 1
@@ -337,7 +331,7 @@ def test_ctest_integration(tmp_path, watched):
 @pytest.mark.heavy("Open MPI")
 @pytest.mark.parametrize("perf", [True, False], ids=["perf", "without-perf"])
 def test_a_hung_mpi_job_is_caught(json_run, tmp_path, watched, perf):
-    wrapper = [] if perf else [watched, "without-perf"]
+    wrapper = [] if perf else sandbox("no-perf")
     status, parsed = json_run("--stall", "1500ms", "--kill", "sh", "-c", 'exec "$@" 2>&1', "sh",
                               *mpirun(tmp_path, 2, mpi_program(), "mismatch"), wrapper=wrapper)
     assert (status, parsed["verdict"]) == (124, "deadlock") and parsed["findings"]

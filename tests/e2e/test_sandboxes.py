@@ -1,9 +1,7 @@
 """Machines whose /proc shows less: gVisor, and hidepid."""
 import json
 import os
-import shutil
 import subprocess
-import tempfile
 
 import pytest
 from binaries import need, need_namespace
@@ -54,13 +52,10 @@ def test_under_gvisor_never_means_never_and_claims_nothing(in_gvisor):
 
 @pytest.mark.parametrize("level", [1, 2])
 @pytest.mark.parametrize("command", [[], ["profile"], ["doctor"]])
-def test_a_process_that_hidepid_hides_is_not_called_dead(level, command):
+def test_a_process_that_hidepid_hides_is_not_called_dead(public_folder, level, command):
     script = (f'mount -t proc -o hidepid={level} proc /proc && '
               'setpriv --reuid=65534 --regid=65534 --clear-groups "$@"; exit $?')
     wrapper = [*need_namespace("--pid", "--fork", "--mount"), "sh", "-c", script, "sh"]
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
-        tool = shutil.copy(HANGDIAG, folder)
-        hidden, dead = (run_under(wrapper, *command, pid, program=tool) for pid in (1, 30000))
+    hidden, dead = (run_under(wrapper, *command, pid, program=public_folder / "hangdiag") for pid in (1, 30000))
     assert hidden.returncode != 0 and "(hidepid)" in hidden.stdout + hidden.stderr
     assert dead.returncode == 2 and "Check the pid" in dead.stderr and "hidepid" not in dead.stderr

@@ -5,15 +5,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from capturing import is_exact, saved_looks, skip_unless_runs
+from capturing import caps_memory, is_exact, saved_looks, skip_unless_runs
 from harness import HANGDIAG, compile_program, finding_ids, frames, functions, hangdiag, report, threads
 
 CROWD = 64  # so many wakers or more are kept once for all their waiters
 MEBIBYTE = 1 << 20
 BUILD_ID = bytes(range(100, 120))
-
-capped = pytest.mark.skipif(HANGDIAG.exists() and b"__asan_init" in HANGDIAG.read_bytes(),
-                            reason="ASan reserves more address space than any cap allows")
 
 
 def start_pool(start, mode, workers):
@@ -108,7 +105,7 @@ def within(mebibytes):
     return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (mebibytes * MEBIBYTE,) * 2)}
 
 
-@capped
+@caps_memory
 def test_libraries_need_not_fit_in_memory_together(start, tmp_path):
     libraries = write_libraries(tmp_path, 200, 3 * MEBIBYTE)
     parsed = report("--window", "100ms", start(compile_program("many_libraries.c"), *libraries).pid, **within(300))
@@ -118,7 +115,7 @@ def test_libraries_need_not_fit_in_memory_together(start, tmp_path):
     assert named == {path.name for path in libraries}
 
 
-@capped
+@caps_memory
 def test_a_library_larger_than_memory_is_read_from_the_target(start, tmp_path):
     target = start(compile_program("many_libraries.c"), *write_libraries(tmp_path, 1, 400 * MEBIBYTE))
     parsed = report("--window", 0, target.pid, **within(300))
@@ -126,7 +123,7 @@ def test_a_library_larger_than_memory_is_read_from_the_target(start, tmp_path):
     assert "plugin_wait" in functions(parsed, threads(parsed)[1])
 
 
-@capped
+@caps_memory
 def test_a_worker_that_runs_out_of_memory_says_so(start):
     pid = start_pool(start, "idle_on_pipe", 600)
     enough = next(size for size in range(8, 64) if hangdiag("--window", 0, "--no-children", pid, **within(size)).stdout)

@@ -4,6 +4,7 @@ import os
 import subprocess
 
 import pytest
+from binaries import gcore
 from harness import HANGDIAG, compile_program, hangdiag, report, shell, threads, wait_until, wait_until_asleep
 from snapshots import Snapshot
 
@@ -209,8 +210,7 @@ def test_diff_takes_a_new_look_at_a_live_process(start, tmp_path):
 def test_gdb_opens_a_core_on_the_named_thread(start, tmp_path):
     target = start(compile_program("locks.c"), "mutex_cycle")
     core = tmp_path / "-a core; quit"
-    subprocess.run(["gcore", "-o", tmp_path / "core", str(target.pid)], check=True, capture_output=True)
-    (tmp_path / f"core.{target.pid}").rename(core)
+    gcore(target.pid, tmp_path).rename(core)
     tid = threads(report(core))[-1]["tid"]
     shown = shell(f"gdb {tid}; locks", core).split("[Switching to thread")[-1]
     assert f"LWP {tid}" in shown and ("post_entry" in shown or "rotate_journal" in shown)

@@ -16,6 +16,8 @@ needs_slurm = pytest.mark.heavy("Slurm")
 INTEGRATIONS = ROOT / "integrations/slurm"
 PATH = f"{HANGDIAG.parent}:{os.environ['PATH']}"
 STUCK_RANK = 2
+MPIRUN = ("mpirun --allow-run-as-root --bind-to none --mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include lo "
+          "--mca oob_tcp_if_include lo --mca orte_tmpdir_base $PWD")
 
 # A FUSE server that takes requests and answers only the first, so that not even SIGKILL frees its clients.
 SILENT_FILE_SYSTEM = """
@@ -97,13 +99,12 @@ def test_the_nodes_keep_the_variables_that_rules_ask_about(cluster, job, tmp_pat
 
 
 @needs_slurm
-def test_the_job_is_found_without_its_id(cluster, job):
+def test_the_job_is_found_without_its_id(cluster, job, batch):
     assert len(placement(job_report(cluster)[1])) == 4
-    other = submit(cluster, "--wrap", "echo READY; exec sleep 99", announcements=1)
+    other = batch("--nodes=2", script="echo READY; exec sleep 600", tasks=1)
     assert "2 jobs are running" in cluster.run(HANGDIAG, "job").stderr
     parsed = job_report(cluster, SLURM_JOB_ID=other, SLURM_CPUS_PER_TASK="64", SLURM_LABELIO="1")[1]
     assert parsed["complete"] and [process["rank"] for process in parsed["processes"]] == [None]
-    cluster.output("scancel", other)
 
 
 @needs_slurm
@@ -128,25 +129,17 @@ def test_a_node_that_cannot_run_hangdiag_says_why(cluster, job, tmp_path):
 
 
 @needs_slurm
-def test_mpi_ranks_inside_and_outside_the_batch_step(cluster):
-    script = ("mpirun --allow-run-as-root --bind-to none --mca pml ob1 --mca btl self,tcp "
-              "--mca btl_tcp_if_include lo --mca oob_tcp_if_include lo --mca orte_tmpdir_base $PWD "
-              f"{mpi_program()} deadlock")
-    job = submit(cluster, "--ntasks=3", "--wrap", script, announcements=1)
+def test_mpi_ranks_inside_and_outside_the_batch_step(cluster, batch):
+    job = batch("--nodes=2", "--ntasks=3", script=f"{MPIRUN} {mpi_program()} deadlock", tasks=1)
     parsed = job_report(cluster, job)[1]
-    cluster.output("scancel", job)
     assert placement(parsed) == [(0, "n1"), (1, "n1"), (2, "n2")]
     assert (parsed["verdict"], culprit(parsed)["rank"]) == ("deadlock", 1)
 
 
 @needs_slurm
-def test_messages_are_matched_across_nodes(cluster):
-    script = ("mpirun --allow-run-as-root --bind-to none --mca pml ob1 --mca btl self,tcp "
-              "--mca btl_tcp_if_include lo --mca oob_tcp_if_include lo --mca orte_tmpdir_base $PWD "
-              f"{MPIS['ompi4'].build()} wrong_tag")
-    job = submit(cluster, "--ntasks=2", "--wrap", script, announcements=1)
+def test_messages_are_matched_across_nodes(cluster, batch):
+    job = batch("--nodes=2", "--ntasks=2", script=f"{MPIRUN} {MPIS['ompi4'].build()} wrong_tag", tasks=1)
     parsed = job_report(cluster, job)[1]
-    cluster.output("scancel", job)
     assert placement(parsed) == [(0, "n1"), (1, "n2")]
     assert (parsed["verdict"], parsed["findings"][0]["id"]) == ("deadlock", "odd-rank")
     assert "one tag" in parsed["findings"][0]["title"]

@@ -2,6 +2,7 @@
 import subprocess
 
 import pytest
+from binaries import gcore
 from harness import (HANGDIAG, HANGS, finding_ids, first_screen, functions, hangdiag, read_until, report, threads,
                      wait_until_asleep)
 from pythons import SYSTEM_PYTHON, part
@@ -220,8 +221,7 @@ def test_the_watchdog_sees_past_a_task_that_only_logs(start, mode, wait):
 def test_a_core_and_a_snapshot_give_the_same(start_mode, tmp_path):
     pid = settled(start_mode, "cycle_in_server")
     live = report("--save", tmp_path / "saved", pid)
-    subprocess.run(["gcore", "-o", tmp_path / "core", str(pid)], check=True, capture_output=True)
-    for parsed in report(tmp_path / f"core.{pid}"), report(tmp_path / "saved"):
+    for parsed in report(gcore(pid, tmp_path)), report(tmp_path / "saved"):
         assert waits_of(parsed) == waits_of(live)
         assert (parsed["verdict"], finding_ids(parsed)[0]) == ("stuck", "task-cycle")
 

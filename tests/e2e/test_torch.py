@@ -1,33 +1,13 @@
 """Real gloo jobs: what is read from their memory and their cores, and the dumps that PyTorch writes of them."""
-import os
-import subprocess
-
 import pytest
-import yama
-from harness import HANGS, end_tree, finding_ids, first_screen, process_tree, read_until, report, wait_until
-from mpi import TORCH_PYTHON, in_private_network
+from binaries import gcore
+from harness import finding_ids, first_screen, process_tree, read_until, report, wait_until
+from mpi import TORCH_PYTHON, ForkedJobs, in_private_network
 
 pytestmark = pytest.mark.heavy("PyTorch")
 
 
-class Jobs:
-    """Runs the jobs of tests/hangs/torch_collectives.py, one at a time."""
-
-    def __init__(self, folder):
-        self.folder = folder
-        python = os.environ.get("HANGDIAG_TORCH_PYTHON", TORCH_PYTHON)
-        command = in_private_network("env", "OMP_NUM_THREADS=1", "GLOO_SOCKET_IFNAME=lo", "MALLOC_ARENA_MAX=1",
-                                     python, "-B", HANGS / "torch_collectives.py")
-        self.process = subprocess.Popen([*map(str, command)], cwd=folder, stdin=subprocess.PIPE, bufsize=0,
-                                        stdout=subprocess.PIPE, start_new_session=True, **yama.admitting())
-
-    def start(self, part, ranks=2):
-        self.process.stdin.write(f"{part}\n".encode())
-        launcher = int(read_until(self.process, " STARTED\n").split()[-2])
-        for _ in range(ranks):
-            read_until(self.process, "READY\n")
-        return launcher
-
+class Jobs(ForkedJobs):
     def screen(self, launcher, *words):
         """The first screen, once the ranks have gone from READY into the calls that the words name."""
         def has_arrived():
@@ -49,9 +29,9 @@ class Jobs:
 
 @pytest.fixture(scope="module")
 def jobs(tmp_path_factory):
-    runner = Jobs(tmp_path_factory.mktemp("torch"))
+    runner = Jobs(tmp_path_factory.mktemp("torch"), "torch_collectives.py")
     yield runner
-    end_tree(runner.process)
+    runner.close()
 
 
 def histories(parsed):
@@ -100,10 +80,7 @@ def test_a_late_rank_is_followed_to_its_cause_and_memory_agrees_with_the_dump(jo
 def test_a_core_has_the_history_too(jobs):
     launcher = jobs.start("group_order")
     jobs.screen(launcher, "tensor_group", "replicas")
-    rank = process_tree(launcher)[1]
-    core = jobs.folder / "core"
-    subprocess.run(["gdb", "-batch", "-nx", "-readnever", "-iex", "set auto-solib-add off", "-p", str(rank),
-                    "-ex", f"gcore {core}"], capture_output=True, check=True)
+    core = gcore(process_tree(launcher)[1], jobs.folder)
     screen = first_screen(core)
     core.unlink()
     assert "all_reduce 1 of [4, 3] (Float), tensor_group" in screen

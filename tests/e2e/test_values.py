@@ -5,6 +5,7 @@ import re
 import subprocess
 
 import pytest
+from binaries import gcore
 from harness import HANGS, HANG_VERDICTS, compile_program, finding_ids, first_screen, report, wait_until
 from pythons import SYSTEM_PYTHON, by_python_name, part
 
@@ -78,7 +79,7 @@ def test_sleep_in_a_callback_of_sqlite_is_no_lock(start):
     assert main_wait(report(start(program, "callback").pid))["kind"] == "sleep"
 
 
-def test_loops_around_exists(run, tmp_path, python):  # noqa: F811
+def test_loops_around_exists(run, tmp_path, python):
     parsed = report(run("polled_files", interpreter=python).pid)
     assert {name: (thread["wait"]["object"], thread["wait"]["attributes"].get("polled-until"))
             for name, thread in by_python_name(parsed).items()} == {
@@ -127,7 +128,7 @@ def test_request_to_own_threaded_server_is_no_cycle(run):
     assert parsed["verdict"] not in HANG_VERDICTS and "request-to-own-process" not in finding_ids(parsed)
 
 
-def test_exceptions_in_flight(run, tmp_path, python):  # noqa: F811
+def test_exceptions_in_flight(run, tmp_path, python):
     parsed = report("--save", tmp_path / "saved", run("exceptions", interpreter=python).pid)
     line = PROGRAM.read_text().splitlines().index('    raise ValueError("corrupt sample", len(password))') + 1
 
@@ -144,9 +145,9 @@ def test_exceptions_in_flight(run, tmp_path, python):  # noqa: F811
 
 def test_a_core_file_keeps_the_exception(run, tmp_path):
     pid = run("exceptions", variables={"MALLOC_ARENA_MAX": "1"}).pid
-    subprocess.run(["gcore", "-o", tmp_path / "core", str(pid)], check=True, capture_output=True)
-    assert "ValueError: corrupt sample" in first_finding(report(tmp_path / f"core.{pid}"))
-    (tmp_path / f"core.{pid}").unlink()
+    core = gcore(pid, tmp_path)
+    assert "ValueError: corrupt sample" in first_finding(report(core))
+    core.unlink()
 
 
 @pytest.mark.parametrize("how, words", [("zombie", "status 7"), ("reaped", "status 7"), ("killed", "SIGKILL")])
@@ -156,7 +157,7 @@ def test_child_producer_died(run, how, words):
     assert words in first_finding(parsed) and "results" in first_finding(parsed)
 
 
-def test_thread_producer_died(run, python):  # noqa: F811
+def test_thread_producer_died(run, python):
     parsed = report(run("thread_producer", "thread", interpreter=python).pid)
     assert finding_ids(parsed)[0] == "producer-died"
     assert r'\"prefetch\" has ended' in first_finding(parsed)
@@ -175,7 +176,7 @@ def test_living_producer_is_left_alone(run, mode):
     assert parsed["verdict"] not in HANG_VERDICTS and "producer-died" not in finding_ids(parsed)
 
 
-def test_pdb_prompt_is_a_hang_only_in_a_rank(run, python):  # noqa: F811
+def test_pdb_prompt_is_a_hang_only_in_a_rank(run, python):
     alone = report(run("prompt", interpreter=python, ready="(Pdb) ", stdin=subprocess.PIPE).pid)
     assert finding_ids(alone)[0] == "pdb-prompt" and alone["verdict"] not in HANG_VERDICTS
     variables = {"RANK": "1", "WORLD_SIZE": "2"}

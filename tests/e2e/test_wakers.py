@@ -45,7 +45,7 @@ def start_mode(start, tmp_path):
 
 
 @pytest.mark.parametrize("mode, count", [("nobody", 0), ("many_ways", 9), ("running_future", 1), ("queued_future", 2)])
-def test_exactly_the_threads_that_can_reach_it(start_mode, look, python, mode, count):  # noqa: F811
+def test_exactly_the_threads_that_can_reach_it(start_mode, look, python, mode, count):
     wait = look(start_mode(mode, interpreter=python).pid)
     assert (wait["reach"], wait["reachers"], len(wait["able"])) == ("exactly", wait["able"], count)
 
@@ -56,7 +56,7 @@ def test_nobody_is_excluded_where_the_search_cannot_see(start_mode, look, mode):
 
 
 @pytest.mark.parametrize("mode", ["process_executor", "process_pool"])
-def test_a_process_pools_result_leads_to_its_workers(start_mode, look, python, mode):  # noqa: F811
+def test_a_process_pools_result_leads_to_its_workers(start_mode, look, python, mode):
     pid = start_mode(mode, interpreter=python).pid
     wait = look(pid)
     assert wait["wakers"] == set(process_tree(pid)[1:]) and wait["reachers"]

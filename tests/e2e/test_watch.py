@@ -5,14 +5,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import HANGDIAG, compile_program, hangdiag, process_tree, task_files, wait_until
+from harness import HANGDIAG, hangdiag, process_tree, task_files, wait_until
 
 QUICK = ("--window", "300ms")
-
-
-@pytest.fixture(scope="module")
-def watched():
-    return compile_program("watched.c")
 
 
 def start_watching(start, *arguments):

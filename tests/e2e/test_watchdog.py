@@ -4,13 +4,14 @@ import subprocess
 import sys
 
 import pytest
+from capturing import sandbox
 from harness import HANGDIAG, HANGS, compile_program, finding_ids, read_until, wait_until
 
 
 @pytest.fixture(params=["perf", "without-perf"])
 def guard(request, start):
     """Starts a command under the watchdog, which writes report.json."""
-    wrapper = [] if request.param == "perf" else [compile_program("watched.c"), "without-perf"]
+    wrapper = [] if request.param == "perf" else sandbox("no-perf")
 
     def launch(*arguments):
         return start(*wrapper, HANGDIAG, "run", "--stall", "1s", "--window", "500ms", "--kill", "-o", "report.json",

@@ -1,19 +1,16 @@
-"""Training loops that go on for ever. Importing PyTorch is slow, so one process forks them all.
+"""Training loops that go on for ever. Each line of input names the function below that is the next job.
 
-For each line of its input, which names a function below, it ends the last job, starts a new one, and prints its
-pid. The job says READY after its first steps. No variable tells the ranks of a DDP job their numbers.
+The job says READY after its first steps. No variable tells the ranks of a DDP job their numbers.
 """
 import itertools
 import os
-import signal
-import sys
 import tempfile
 import time
-import traceback
 
 import torch
 import torch._dynamo  # DDP imports it, which each rank would otherwise do for itself
 import torch.distributed as dist
+from forked_jobs import fork, serve
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader, Dataset
 
@@ -76,29 +73,4 @@ def rank_with_slow_loader():
     launch(lambda rank: DataLoader(Images(1000000 if rank == 2 else 1), num_workers=1), lambda rank: None)
 
 
-def fork(function, *arguments):
-    if pid := os.fork():
-        return pid
-    try:
-        function(*arguments)
-    except Exception:
-        traceback.print_exc()
-    os._exit(1)
-
-
-def run_job(name):
-    os.setpgid(0, 0)
-    os.write(1, f"{os.getpid()} STARTED\n".encode())
-    globals()[name]()
-
-
-def main():
-    job = None
-    for line in sys.stdin:
-        if job:
-            os.killpg(job, signal.SIGKILL)
-            os.waitpid(job, 0)
-        job = fork(run_job, line.strip())
-
-
-main()
+serve(lambda name, _: globals()[name]())

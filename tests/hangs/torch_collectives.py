@@ -1,21 +1,18 @@
-"""Gloo jobs of two ranks, hung and healthy. Importing PyTorch is slow, so one process forks them all.
+"""Gloo jobs of two ranks, hung and healthy. Each line of input names the function below that is the next job.
 
-For each line of its input, which names a function below, it ends the last job, starts a new one, and prints
-the pid of that job's launcher. No variable tells the ranks their numbers. Each rank says READY once it is about
-to hang, and writes its flight recorder's dumps when the file `dump` appears.
+No variable tells the ranks their numbers. Each rank says READY once it is about to hang, and writes its flight
+recorder's dumps when the file `dump` appears.
 """
 import datetime
 import os
-import signal
 import socket
-import sys
 import threading
 import time
-import traceback
 from pathlib import Path
 
 import torch
 import torch.distributed as dist
+from forked_jobs import fork, serve
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import fully_shard
 from torch.nn.parallel import DistributedDataParallel
@@ -144,31 +141,10 @@ def run_rank(part, rank, port):
     globals()[part](rank)
 
 
-def fork(function, *arguments):
-    if pid := os.fork():
-        return pid
-    try:
-        function(*arguments)
-    except Exception:
-        traceback.print_exc()
-    os._exit(1)
-
-
-def launch(part, port):
-    os.setpgid(0, 0)
-    os.write(1, f"{os.getpid()} STARTED\n".encode())
+def launch(part, number):
     ranks = {"only_server": [0], "only_client": [1]}.get(part, [0, 1])
-    for pid in [fork(run_rank, part, rank, port) for rank in ranks]:
+    for pid in [fork(run_rank, part, rank, 29500 + number) for rank in ranks]:
         os.waitpid(pid, 0)
 
 
-def main():
-    launcher = None
-    for port, line in enumerate(sys.stdin, start=29500):
-        if launcher:
-            os.killpg(launcher, signal.SIGKILL)
-            os.waitpid(launcher, 0)
-        launcher = fork(launch, line.strip(), port)
-
-
-main()
+serve(launch)

@@ -1,11 +1,5 @@
 /* Jobs for the watchdog, healthy and hung: watched MODE [NUMBER]. The healthy ones exit with status 7. */
-#include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <stddef.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -101,22 +95,6 @@ static void be_rank(long stuck_rank)
     await_input(NULL);
 }
 
-/* Runs the command as a container would, whose seccomp profile refuses perf. */
-static int run_without_perf(char **command)
-{
-    struct sock_filter filter[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    struct sock_fprog program = {sizeof filter / sizeof *filter, filter};
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0)
-        execvp(command[0], command);
-    return 2;
-}
-
 int main(int argc, char **argv)
 {
     static const struct {
@@ -127,8 +105,6 @@ int main(int argc, char **argv)
         {"deadlock", lock_twice},  {"spin", spin_on_flag},     {"heartbeat", sleep_with_heartbeat},
         {"crowd", sleep_in_crowd}, {"rank", be_rank},
     };
-    if (argc > 2 && strcmp(argv[1], "without-perf") == 0)
-        return run_without_perf(argv + 2);
     for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++) {
         if (strcmp(argv[1], modes[i].name) == 0) {
             announce_ready();
