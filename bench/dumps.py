@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Reads logs of 10 and 100 MB beside grep: time should grow with the size, and memory should not."""
 import itertools
+import re
 import statistics
 import tempfile
 from pathlib import Path
@@ -36,6 +37,12 @@ def every_format() -> Iterator[str]:
     return itertools.cycle(path.read_text() + "\n" for path in sorted(DUMPS.iterdir()))
 
 
+def every_format_moved() -> Iterator[str]:
+    """The same with other addresses each time, so that the cache of lines helps less."""
+    for count, dump in enumerate(every_format()):
+        yield re.sub(r"(?<=0x[0-9a-f]{7})[0-9a-f]{5}(?=[0-9a-f]*(?:\]| +\w))", f"{count % 2**20:05x}", dump)
+
+
 def write_log(path: Path, pieces: Iterator[str], size: int) -> None:
     with path.open("w") as log:
         while size > 0:
@@ -43,7 +50,8 @@ def write_log(path: Path, pieces: Iterator[str], size: int) -> None:
 
 
 def main() -> None:
-    kinds: list[Callable[[], Iterator[str]]] = [gdb_threads, interleaved_tracebacks, job_log, every_format]
+    kinds: list[Callable[[], Iterator[str]]] = [gdb_threads, interleaved_tracebacks, job_log, every_format,
+                                                every_format_moved]
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log")
         for kind, megabytes in itertools.product(kinds, (10, 100)):

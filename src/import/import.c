@@ -174,6 +174,12 @@ struct error *importer_finish(struct importer *importer)
     if (skipped)
         snapshot_warn(importer->into, "%s: skipped %" PRIu64 " line%s longer than the limit of 1 MiB",
                       importer->name, skipped, plural(skipped));
+    uint64_t repeats = importer->drafts.repeats_left_out;
+    if (repeats)
+        snapshot_warn(importer->into,
+                      "%s: left out %" PRIu64 " stack%s of threads or processes that it repeats more than %d "
+                      "times without ids, so the counts are too low",
+                      importer->name, repeats, plural(repeats), COPY_LIMIT);
     size_t first = importer->into->processes.count;
     drafts_publish(&importer->drafts, importer->into);
     launched_ranks_number(importer->into, first);

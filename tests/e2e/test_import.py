@@ -276,8 +276,29 @@ def test_hostile_line_is_read_in_linear_time(unit):
 
 
 def test_repeats_make_few_threads():
-    parsed = read((gdb_stack("poll", "main") * 50 + sample("traceback") + sample("abseil")) * 1000)
-    assert len(threads(parsed)) == 3 * 64 and len(parsed["stacks"]) == 3
+    parsed = read(gdb_stack("poll", "main") * 1000 + (sample("traceback") + sample("abseil")) * 1000)
+    assert len(threads(parsed)) < 4 * 64 and len(parsed["stacks"]) == 3
+    assert "more than 64 times" in parsed["warnings"][0]
+
+
+def numbered_rank(call, side="poll"):
+    return f"Thread 2:\n{gdb_stack(side, 'start_thread')}\nThread 1:\n{gdb_stack(call, 'main')}\n"
+
+
+@pytest.mark.parametrize("copies, kept", [(5, 5), (64, 64), (3000, 64)])
+@pytest.mark.parametrize("odd", [["read"], ["PMPI_Barrier", "read"]])
+def test_repeated_processes_are_bounded_and_a_late_odd_one_is_kept(copies, kept, odd):
+    usual = numbered_rank("PMPI_Barrier")
+    parsed = read(usual * (copies - 1) + numbered_rank(*odd) + usual + numbered_rank("PMPI_Bcast"))
+    processes = [outline(parsed, process["threads"]) for process in parsed["processes"]]
+    assert processes.count(["poll start_thread", "PMPI_Barrier main"]) == kept and len(processes) == kept + 2
+    assert sum("read" in " ".join(stacks).split() for stacks in processes) == 1
+    assert any(f"left out {2 * (copies - kept)} stacks" in line for line in parsed["warnings"]) == (copies > kept)
+
+
+def test_a_log_of_every_format_stops_growing():
+    turn = "".join(sample(name) + "\n" for name in sorted(ALL_STACKS))
+    assert len(threads(read(turn * 150))) == len(threads(read(turn * 200)))
 
 
 @pytest.mark.heavy("time and memory for a million threads")

@@ -18,33 +18,62 @@ void page_init(struct line_page *page, const struct knowledge *knowledge)
     prefix_reader_init(&page->prefixes);
 }
 
+/* False for a text shorter than a word, too. */
+static bool is_ascii(struct span text)
+{
+    uint64_t word, all;
+    if (span_length(text) < sizeof word)
+        return false;
+    memcpy(&all, text.end - sizeof word, sizeof word);
+    for (const char *at = text.start; at < text.end - sizeof word; at += sizeof word) {
+        memcpy(&word, at, sizeof word);
+        all |= word;
+    }
+    return !(all & 0x8080808080808080U);
+}
+
 static size_t count_characters(struct span text)
 {
     size_t count = span_length(text);
-    const char *at = text.start;
-    for (uint64_t word; text.end - at >= (ptrdiff_t)sizeof word; at += sizeof word) {
-        memcpy(&word, at, sizeof word);
-        if (word & 0x8080808080808080U)
-            break;
-    }
-    for (; at != text.end; at++)
+    if (is_ascii(text))
+        return count;
+    for (const char *at = text.start; at != text.end; at++)
         count -= (*at & 0xc0) == 0x80;
     return count;
 }
 
-void line_read_body(struct line_page *page, struct line *line, struct span body)
+static const struct line_reading *make_reading(struct line_page *page, struct line_reading *reading,
+                                               struct span body)
+{
+    reading->body = body;
+    reading->overflow = grammar_find_anchor(&page->grammar, body);
+    grammar_read(&page->grammar, span_trim((struct span){body.start, reading->overflow}), &reading->record);
+    reading->record.serial = ++page->readings_made;
+    return reading;
+}
+
+static const struct line_reading *find_or_make_reading(struct line_page *page, struct span body)
 {
     size_t length = span_length(body);
-    struct line_reading *known =
-        &page->readings[hash_bytes(body.start, span_length(span_head(body, HASHED_LENGTH)), 0) %
-                        READING_COUNT];
+    uint16_t *place = &page->places[hash_bytes(body.start, span_length(span_head(body, HASHED_LENGTH)), 0) %
+                                    READING_PLACES];
+    struct line_reading *reading = &page->readings[*place];
+    if (reading->body.start && length == span_length(reading->body) &&
+        memcmp(body.start, reading->body.start, length) == 0)
+        return reading;
+    /* A line of many records is read again from each, so copying them all would be quadratic. */
+    if (page->kept_size + length > 2 * KEPT_SIZE_LIMIT)
+        return make_reading(page, &page->unkept, body);
+    const char *copy = arena_copy_text(&page->kept, body.start, length);
+    page->kept_size += length + 1;
+    *place = page->readings_made % READING_COUNT;
+    return make_reading(page, &page->readings[*place], (struct span){copy, copy + length});
+}
+
+void line_read_body(struct line_page *page, struct line *line, struct span body)
+{
+    const struct line_reading *known = find_or_make_reading(page, body);
     line->body = body;
-    if (!length || length != span_length(known->body) || memcmp(body.start, known->body.start, length) != 0) {
-        known->body = body;
-        known->overflow = grammar_find_anchor(&page->grammar, body);
-        grammar_read(&page->grammar, span_trim((struct span){body.start, known->overflow}), &known->record);
-        known->record.serial = ++page->readings_made;
-    }
     /* Only these two pointers must be moved from the cached copy to this line. */
     const struct span *rest = &known->record.rest;
     line->record = known->record;
@@ -142,7 +171,7 @@ void page_flush(struct line_page *page)
     }
     for (const struct line *line = page->lines; line; line = line->next)
         page->take_line(page->context, line);
-    page->kept_size += page->size + page->count;
+    arena_deinit(&page->arena);
     page->count = page->size = 0;
     page->has_markup = false;
     if (page->kept_size < KEPT_SIZE_LIMIT)
@@ -150,10 +179,11 @@ void page_flush(struct line_page *page)
     page->kept_size = 0;
     for (size_t i = 0; i < READING_COUNT; i++)
         page->readings[i].body = (struct span){0};
-    arena_deinit(&page->arena);
+    arena_deinit(&page->kept);
 }
 
 void page_deinit(struct line_page *page)
 {
+    arena_deinit(&page->kept);
     arena_deinit(&page->arena);
 }

@@ -11,7 +11,8 @@
 
 enum {
     PAGE_CAPACITY = 1024,
-    READING_COUNT = 1024,
+    READING_COUNT = 2048,
+    READING_PLACES = 8 * READING_COUNT, /* so that few texts share one */
 };
 
 /* Text is wrapped before or after colours and links are added. */
@@ -45,8 +46,11 @@ struct line_page {
     struct arena arena; /* the text of the lines */
     struct line lines[PAGE_CAPACITY];
     size_t count, size;
-    size_t kept_size; /* of earlier pages, whose text the cached readings still point into */
-    struct line_reading readings[READING_COUNT]; /* by the hash of their text */
+    struct line_reading readings[READING_COUNT]; /* the latest, by their record's serial */
+    uint16_t places[READING_PLACES];             /* of readings, by the hash of their text */
+    struct arena kept;                           /* their text */
+    size_t kept_size;
+    struct line_reading unkept;
     uint64_t readings_made;
     bool has_markup;   /* some line has another width with its colours and links than without */
     size_t wrap_width; /* the last that was confirmed */

@@ -7,7 +7,6 @@ enum {
     NOTE_LIMIT = 64,
     NOTE_LENGTH_LIMIT = 600,
     NOTES_SIZE_LIMIT = 4 << 20,
-    TWIN_LIMIT = 63,
     MAIN_REACH = 6, /* frames from the outermost */
 };
 
@@ -19,12 +18,25 @@ enum key_kind {
     BY_NAME,
 };
 
+/* The thread that a key was last given to, which may have been forgotten since. */
+struct thread_slot {
+    struct draft_thread *thread;
+    uint64_t serial;
+};
+
+struct named_holder {
+    uint64_t moment;
+    const char *name;
+};
+
 void drafts_init(struct thread_drafts *drafts, const struct knowledge *knowledge)
 {
     *drafts = (struct thread_drafts){.knowledge = knowledge, .store = snapshot_create()};
     drafts->holder_names = map_create(&drafts->store->arena);
     drafts->processes_by_id = map_create(&drafts->store->arena);
     drafts->threads_by_key = map_create(&drafts->store->arena);
+    drafts->last_begun = map_create(&drafts->store->arena);
+    drafts->behaviours = map_create(&drafts->store->arena);
     drafts->notes = map_create(&drafts->store->arena);
 }
 
@@ -47,14 +59,17 @@ const char *drafts_keep_note(struct thread_drafts *drafts, struct span text)
 
 void drafts_note_holder(struct thread_drafts *drafts, const struct printed_locks *locks, const char *name)
 {
-    uint64_t key[] = {locks->address, locks->moment};
-    *map_slot(drafts->holder_names, key, sizeof key) = (void *)snapshot_string(drafts->store, name);
+    void **slot = map_slot(drafts->holder_names, &locks->address, sizeof locks->address);
+    struct named_holder *holder = *slot =
+        *slot ? *slot : ARENA_NEW(&drafts->store->arena, struct named_holder, 1);
+    *holder = (struct named_holder){locks->moment, snapshot_string(drafts->store, name)};
 }
 
 const char *drafts_find_holder(const struct thread_drafts *drafts, const struct printed_locks *locks)
 {
-    uint64_t key[] = {locks->address, locks->moment};
-    return map_find(drafts->holder_names, key, sizeof key);
+    const struct named_holder *holder =
+        map_find(drafts->holder_names, &locks->address, sizeof locks->address);
+    return holder && holder->moment == locks->moment ? holder->name : NULL;
 }
 
 void notes_add(string_vector *notes, struct arena *arena, const char *note)
@@ -86,24 +101,43 @@ static struct draft_process *find_or_begin_process(struct thread_drafts *drafts,
     void **slot = process_slot(drafts, writer);
     if (writer->pid && *slot)
         return *slot;
-    struct draft_process *process = *slot = ARENA_NEW(&drafts->store->arena, struct draft_process, 1);
-    *process = (struct draft_process){.rank = writer->rank, .pid = writer->pid, .host = writer->host};
-    return *VECTOR_PUSH(&drafts->store->arena, &drafts->processes, process);
+    struct arena *arena = &drafts->store->arena;
+    void **last = map_slot(drafts->last_begun, &(uintptr_t){(uintptr_t)writer}, sizeof(uintptr_t));
+    if (!*last || !drafts_forget_repeat(drafts, *last))
+        *last = *VECTOR_PUSH(arena, &drafts->processes, ARENA_NEW(arena, struct draft_process, 1));
+    struct draft_process *process = *slot = *last;
+    process->rank = writer->rank;
+    process->pid = writer->pid;
+    process->host = writer->host;
+    process->sole_writer = writer->pid ? NULL : writer;
+    process->slot = slot;
+    return process;
 }
 
-static void **thread_slot(struct thread_drafts *drafts, const struct log_writer *writer, enum key_kind kind,
-                          uint64_t value)
+static struct draft_thread *slot_thread(const struct thread_slot *slot)
+{
+    return slot && slot->thread && slot->thread->serial == slot->serial ? slot->thread : NULL;
+}
+
+static void slot_set(struct thread_slot *slot, struct draft_thread *thread)
+{
+    *slot = (struct thread_slot){thread, thread->serial};
+}
+
+static struct thread_slot *thread_slot(struct thread_drafts *drafts, const struct log_writer *writer,
+                                       enum key_kind kind, uint64_t value)
 {
     uint64_t key[] = {
         (uint64_t)writer->rank, (uintptr_t)writer->host, (uint64_t)writer->pid, kind, value,
     };
-    return map_slot(drafts->threads_by_key, key, sizeof key);
+    void **slot = map_slot(drafts->threads_by_key, key, sizeof key);
+    return *slot ? *slot : (*slot = ARENA_NEW(&drafts->store->arena, struct thread_slot, 1));
 }
 
 /* NULL for a stack without ids. Every process has a thread 1, so a debugger's number identifies a thread only
  * together with a pid. */
-static void **identity_slot(struct thread_drafts *drafts, const struct log_writer *writer,
-                            const struct heading *heading)
+static struct thread_slot *identity_slot(struct thread_drafts *drafts, const struct log_writer *writer,
+                                         const struct heading *heading)
 {
     if (heading->tid)
         return thread_slot(drafts, writer, BY_TID, (uint64_t)heading->tid);
@@ -121,7 +155,8 @@ static struct draft_thread *find_by_number(struct thread_drafts *drafts, const s
 {
     if (!heading->number || heading->tid || heading->handle)
         return NULL;
-    struct draft_thread *thread = *thread_slot(drafts, writer, BY_NUMBER, (uint64_t)heading->number);
+    struct draft_thread *thread =
+        slot_thread(thread_slot(drafts, writer, BY_NUMBER, (uint64_t)heading->number));
     return thread && thread->process == writer->process ? thread : NULL;
 }
 
@@ -145,18 +180,22 @@ static bool is_reprint(const struct draft_thread *previous, const struct printed
             (previous->format != printed->format && stacks_align(previous->stack, printed->stack)));
 }
 
+static bool is_twin(const struct draft_thread *same_stack, const struct printed_stack *printed,
+                    bool identified)
+{
+    return same_stack && same_stack->stack == printed->stack && !(identified && same_stack->identified);
+}
+
 static struct draft_thread *find_unidentified(const struct log_writer *writer,
                                               const struct printed_stack *printed,
                                               struct draft_thread *same_stack, bool identified)
 {
-    if (same_stack && same_stack->stack == printed->stack && !(identified && same_stack->identified)) {
+    if (is_twin(same_stack, printed, identified)) {
         /* A known writer that prints a stack again later is still the same thread. */
         bool is_known_writer = writer->rank != NO_RANK || writer->pid;
-        if (identified || printed->prompted || printed->format->reprints ||
-            (is_known_writer && !printed->adjacent) || same_stack->twins == TWIN_LIMIT)
-            return same_stack;
-        same_stack->twins++;
-        return NULL;
+        bool is_same = identified || printed->prompted || printed->format->reprints ||
+                       (is_known_writer && !printed->adjacent);
+        return is_same ? same_stack : NULL;
     }
     struct draft_thread *selected = find_selected(writer, printed, identified);
     if (selected)
@@ -212,8 +251,12 @@ static struct draft_thread *begin_thread(struct thread_drafts *drafts, struct lo
                                          const struct printed_stack *printed)
 {
     struct arena *arena = &drafts->store->arena;
-    struct draft_thread *thread = ARENA_NEW(arena, struct draft_thread, 1);
-    *thread = (struct draft_thread){find_or_begin_process(drafts, writer), printed->stack, printed->format};
+    struct draft_process *process = find_or_begin_process(drafts, writer);
+    struct draft_thread *thread = drafts->spare_threads.count
+                                      ? drafts->spare_threads.items[--drafts->spare_threads.count]
+                                      : ARENA_NEW(arena, struct draft_thread, 1);
+    *thread = (struct draft_thread){process, printed->stack, printed->format,
+                                    .locks.held = thread->locks.held, .serial = ++drafts->threads_begun};
     drafts->thread_count++;
     return *VECTOR_PUSH(arena, &thread->process->threads, thread);
 }
@@ -270,6 +313,8 @@ static void update_process(struct draft_process *process, const struct log_write
 {
     if (!process->pid)
         process->pid = heading->pid;
+    if (process->sole_writer != writer)
+        process->sole_writer = NULL;
     process->last_rank = writer->last_rank;
     if (writer->command)
         process->command = writer->command;
@@ -310,6 +355,15 @@ static void follow_signal(struct draft_thread *thread, const struct heading *hea
     process->signalled = thread;
 }
 
+/* NULL while there is room for another thread with this stack. */
+static struct draft_thread *count_twin(struct thread_drafts *drafts, struct draft_thread *first)
+{
+    bool is_full = first->twins + 1 == COPY_LIMIT;
+    first->twins += !is_full;
+    drafts->repeats_left_out += is_full;
+    return is_full ? first : NULL;
+}
+
 static struct draft_thread *find_or_begin_thread(struct thread_drafts *drafts, struct log_writer *writer,
                                                  const struct printed_stack *printed,
                                                  const struct preamble *preamble)
@@ -317,31 +371,34 @@ static struct draft_thread *find_or_begin_thread(struct thread_drafts *drafts, s
     const struct heading *heading = &printed->heading;
     if ((heading->flags & NATIVE_PART) && writer->process && writer->process->current)
         return writer->process->current;
-    void **by_identity = identity_slot(drafts, writer, heading);
-    if (by_identity && *by_identity)
-        return *by_identity;
+    struct thread_slot *by_identity = identity_slot(drafts, writer, heading);
+    if (slot_thread(by_identity))
+        return by_identity->thread;
     struct draft_thread *thread = find_by_number(drafts, writer, heading);
     if (thread && (printed->prompted || (heading->flags & (SELECTED | LISTED)) || thread->stack->depth == 1))
         return thread;
-    void **by_stack = thread_slot(drafts, writer, BY_STACK, (uintptr_t)printed->stack);
-    bool is_numbered_anew = heading->number && !thread;
-    thread = find_unidentified(writer, printed, *by_stack, by_identity || is_numbered_anew);
+    struct thread_slot *by_stack = thread_slot(drafts, writer, BY_STACK, (uintptr_t)printed->stack);
+    struct draft_thread *same_stack = slot_thread(by_stack);
+    bool identified = by_identity || (heading->number && !thread);
+    thread = find_unidentified(writer, printed, same_stack, identified);
     if (!thread && is_another_process(drafts, writer, printed, preamble)) {
         *writer =
             (struct log_writer){.rank = writer->rank, .last_rank = writer->last_rank, .host = writer->host};
         by_identity = identity_slot(drafts, writer, heading);
     }
+    if (!thread && is_twin(same_stack, printed, identified) && same_stack->process == writer->process)
+        thread = count_twin(drafts, same_stack);
     if (!thread)
         thread = begin_thread(drafts, writer, printed);
     if (by_identity)
-        *by_identity = thread;
+        slot_set(by_identity, thread);
     else if (heading->number)
-        *thread_slot(drafts, writer, BY_NUMBER, (uint64_t)heading->number) = thread;
+        slot_set(thread_slot(drafts, writer, BY_NUMBER, (uint64_t)heading->number), thread);
     if (heading->name && heading->tid)
-        *thread_slot(drafts, writer, BY_NAME, (uintptr_t)heading->name) = thread;
+        slot_set(thread_slot(drafts, writer, BY_NAME, (uintptr_t)heading->name), thread);
     thread->identified |= by_identity || heading->number;
-    if (!*by_stack)
-        *by_stack = thread;
+    if (!same_stack || same_stack->stack != printed->stack || same_stack->process != thread->process)
+        slot_set(by_stack, thread);
     return thread;
 }
 

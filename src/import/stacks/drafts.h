@@ -9,6 +9,10 @@
 
 #include "import/stacks/owners.h"
 
+enum {
+    COPY_LIMIT = 64 /* of one stack, or of one process, that no id tells apart */
+};
+
 /* A cache: a line that repeats need not have its names interned again. */
 struct recent_frame {
     uint64_t serial; /* of its record */
@@ -16,13 +20,18 @@ struct recent_frame {
 };
 
 struct thread_drafts {
-    struct recent_frame recent_frames[1024];
+    struct recent_frame recent_frames[2048];
     const struct knowledge *knowledge;
     struct snapshot *store;
-    struct map *holder_names; /* by a lock's address and moment */
+    struct map *holder_names; /* by a lock's address */
     struct map *processes_by_id, *threads_by_key;
     VECTOR(struct draft_process *) processes;
     size_t thread_count;
+    uint64_t threads_begun;
+    struct map *last_begun; /* processes, by their writer */
+    struct map *behaviours; /* how often each process has been printed, by its hash */
+    VECTOR(struct draft_thread *) spare_threads;
+    uint64_t repeats_left_out; /* in stacks */
     struct map *notes;
     size_t notes_size;
 };
@@ -93,11 +102,12 @@ struct draft_thread {
     int number;
     bool identified;
     char state;
-    unsigned twins; /* other threads without ids that have this stack */
+    unsigned twins; /* other threads of its process that have this stack, and no ids */
     const char *name, *python_name;
     struct exception exception;
     struct printed_locks locks;
     struct thread *published;
+    uint64_t serial; /* from 1; another once its memory is used again */
 };
 
 struct draft_process {
@@ -112,4 +122,9 @@ struct draft_process {
     struct draft_thread *selected; /* the debugger's current thread, which a plain "bt" prints */
     VECTOR(struct draft_thread *) threads;
     string_vector notes;
+    const struct log_writer *sole_writer; /* NULL if it is found by its pid, or another has written to it */
+    void **slot;                          /* in `processes_by_id` */
 };
+
+/* For a process that its writer has left. Empties it, and gives true, if enough like it are kept. */
+bool drafts_forget_repeat(struct thread_drafts *drafts, struct draft_process *process);
