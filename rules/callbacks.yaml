@@ -91,10 +91,17 @@ rules:
       source: text
       any:
         - ... of $locking < $any-lock < ... < not $libc-module as handler < $signal-frame
+        - ... of $blocking < $once-call < ... < not $libc-module as handler < $signal-frame
         - stack: ... of $locking < $any-lock < ... < $sampling-handler | $handler-name as handler
           not: {in: $stack-root}
     evidence: "The handler is {handler}"
+    cases:
+      - when: ... of $blocking < $once-call < ... of $once-call | $libc-nameless < backtrace | __backtrace
+        cause: The first call of backtrace loads libgcc_s, and so needs the locks of the loader and of malloc. The
+          interrupted code may hold them.
+        advice: Call backtrace once at start-up, before the handler is installed.
     examples:
+      - {stack: pthread_once < backtrace < on_stall < <signal> < _dl_open, says: loads libgcc_s}
       - pthread_mutex_lock < log_line < on_term < <signal> < serve
       - pthread_mutex_lock < note_stack < Sampler::HandleProfilerSignal
     counterexamples:
@@ -121,6 +128,28 @@ rules:
       - pthread_mutex_lock < dl_iterate_phdr < patch_all
       - patch_library < dl_iterate_phdr < patch_all
 
+  - id: finaliser-blocks
+    title: A Python finaliser is blocked.
+    cause: __del__ and the collector's callbacks run on whichever thread happens to allocate, with whatever locks it holds.
+      They also run at exit, when daemon threads no longer do. So what this one waits for may never come.
+    advice: Close the object explicitly, or in a `with` block. Let finalisers neither wait nor lock.
+    patience: 10s
+    priority: 39
+    references: Python's manual, on object.__del__
+    match:
+      source: text
+      any:
+        - ... except py:* < $python-blocking-call < ... < py:*!__del__ | py:weakref.py!__call__ | $collector as route
+        - {wait: python-lock, in: "py:*!__del__ | py:weakref.py!__call__ as route"}
+        - ... of $any-wait < PyThread_acquire_lock* < ... < $collector | invoke_gc_callback as route
+      not: ... of $any-wait | $cpython < $gil-call
+    evidence: "The wait is under {route}"
+    examples:
+      - py:threading.py!wait < py:remote.py!flush < py:remote.py!__del__ < py:app.py!main
+      - sem_wait < PyThread_acquire_lock_timed < _PyEval_EvalFrameDefault < slot_tp_finalize
+    counterexamples:
+      - py:remote.py!flush < py:remote.py!__del__ < py:app.py!main
+
   - id: python-reentry
     title: A Python finaliser or signal handler has entered code that its thread was already in.
     cause: __del__, weak references' callbacks and signal handlers run between any two bytecodes. If the interrupted
@@ -136,6 +165,8 @@ rules:
           < same inner as outer
         - ... except py:* < ... of $python-lock-call < py:* except py:threading.py!* as inner < ...
           < $python-finaliser | $python-handler as route < ... of py:threading.py!* | py:*lock*.py!* < like inner as outer
+        # A handler or a callback of the collector can have any name.
+        - {wait: python-lock, stack: "py:* as inner < ... < py:* as route < same inner as outer"}
       not: {state: R}
     evidence: "{route} called {inner}, while the same thread was inside {outer}"
     examples:

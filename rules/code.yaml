@@ -32,7 +32,7 @@ sets:
       "__gxx_*", "__gthread_*", "__clone*", "__kernel_*", "__vdso_*", "__restore_rt", "__run_exit_handlers",
       "__tz*", "__malloc*", "__v*printf*", "__*_nocancel", "__*_chk", "__*sleep*", "__*poll", "__*select",
       "__*wait", "__wait*", "__read", "__write", "__pause", "__sched_yield", "__clock_*", "__backtrace",
-      "__fork", "__vfork", "__sig*", "__mem*", "__str*", "__lock*", "__timedwait*",
+      "__fork", "__vfork", "__sig*", "__mem*", "__str*", "__lock*", "__timedwait*", sccp, sys_futex,
       _start, start_thread, thread_start, clone, clone3, execute_native_thread_routine, syscall,
       read, write, readv, writev, "pread64", "pwrite64", open, open64, recv, recvfrom, recvmsg, send, sendto, sendmsg,
       accept, accept4, connect, poll, ppoll, select, pselect, epoll_wait, epoll_pwait, ioctl, flock, fcntl, fcntl64, lockf,

@@ -266,6 +266,8 @@ rules:
         - in: py:vllm/*/multiproc_executor.py!get_response | py:vllm/*/multiproc_executor.py!collective_rpc as call
           stack: ... < py:shm_broadcast.py!acquire_read | py:shm_broadcast.py!dequeue | py:shm_broadcast.py!recv
         - ... < py:shm_broadcast.py!acquire_write as call
+        - py:shm_broadcast.py!timeout_ms as call
+        - &block-missing {log: ["*No available shared memory broadcast block*", "*No available block found in*"], not: {in: "*"}}
         - ... < py:multiprocessing/connection.py!recv | py:multiprocessing/connection.py!poll
           < ... of py:sglang/srt/*!* < py:sglang/srt/*!*launch_subprocesses | py:sglang/srt/*!launch_tensor_parallel_group
           | py:sglang/srt/*!_wait_for_scheduler_ready as call
@@ -273,6 +275,8 @@ rules:
     cases:
       - when: {in: "py:sglang/srt/*!*"}
         title: SGLang's engine waits for its schedulers to start.
+      - when: *block-missing
+        evidence: "Logged: {log}"
     examples:
       - py:vllm/distributed/device_communicators/shm_broadcast.py!acquire_read
         < py:vllm/v1/executor/multiproc_executor.py!get_response < py:vllm/v1/engine/core.py!step
@@ -294,11 +298,16 @@ rules:
       any:
         - ... except py:* < $store-call as call
         - py:distributed_c10d.py!init_process_group as call
+        - log: ["*Timed out after * seconds waiting for *", "*Timed out initializing process group*",
+                "*client socket has timed out after*"]
+          not: {in: "*"}
       not: {in: "c10d::*eartbeatMonitor* | c10d::TCPStore::check"}
     evidence: "It is in {folded call}"
     cases:
-      - when: {log: "*Timed out *"}
+      - when: {log: ["*Timed out *", "*client socket has timed out after*"]}
         evidence: "Logged: {log}"
+      - when: {log: ["* clients joined*", "* workers joined*"]}
+        title: Some ranks never joined PyTorch's rendezvous store.
     examples:
       - poll < c10d::detail::TCPClient::receiveValueWithTimeout < c10d::TCPStore::doWait < c10d::ProcessGroupNCCL::getNCCLComm
       - py:torch/distributed/rendezvous.py!_create_c10d_store < py:distributed_c10d.py!init_process_group
@@ -325,7 +334,11 @@ rules:
           not: {other: {in: $torch-collective-wait}}
         - ... except py:* < py:distributed_c10d.py!monitored_barrier as call
         - {runtime: gloo, in: $torch-collective as call}
+        - {log: "*Timed out waiting *ms for *", not: {in: "*"}}
     evidence: "It is in {folded call}"
+    cases:
+      - when: {log: "*Timed out waiting *ms for *"}
+        evidence: "Logged: {log}"
     examples:
       - pthread_cond_wait < c10d::Work::wait < py:torch/distributed/distributed_c10d.py!barrier < py:train.py!save
       - pthread_cond_timedwait < gloo::transport::tcp::UnboundBuffer::waitRecv < gloo::allreduce
@@ -333,6 +346,70 @@ rules:
     counterexamples:
       - pthread_cond_wait < c10d::ProcessGroupGloo::runLoop < start_thread
       - epoll_wait < gloo::transport::tcp::Loop::run < start_thread
+
+  - id: ranks-missed-barrier
+    title: Some ranks did not reach a monitored barrier.
+    cause: Rank 0 waited for each rank in turn, and names those that did not come in time. They are slow, hung or dead.
+    advice: Look at the logs and stacks of the ranks that it names. The errors of all others follow from theirs.
+    confidence: likely
+    priority: 65
+    references: PyTorch's manual, on torch.distributed.monitored_barrier
+    match: {log: "*failed to pass monitoredBarrier*"}
+    evidence: "Logged: {log}"
+    examples:
+      - {stack: "py:distributed_c10d.py!monitored_barrier", log: "Ranks 2, 3 failed to pass monitoredBarrier in 9 ms", says: "2, 3"}
+    counterexamples:
+      - py:distributed_c10d.py!monitored_barrier
+
+  - id: logged-collective-mismatch
+    title: PyTorch has found that the ranks make different collective calls.
+    cause: The ranks of a group must make the same calls in the same order, with the same shapes and types.
+    advice: Look for a branch that only some ranks take, or for ranks with different numbers of batches.
+    confidence: likely
+    priority: 66
+    references: PyTorch's manual, on TORCH_DISTRIBUTED_DEBUG
+    match: {log: "*Detected mismatch between collectives*"}
+    evidence: "Logged: {log}"
+    examples:
+      - {stack: "py:distributed_c10d.py!barrier", log: "RuntimeError: Detected mismatch between collectives on ranks."}
+    counterexamples:
+      - py:distributed_c10d.py!barrier
+
+  - id: step-watchdog-expired
+    title: The server's own watchdog reports that a step has not finished.
+    cause: The scheduler's thread is still in one batch. A line that only touches a tensor is waiting for earlier work on
+      the GPU, most often for a collective that another rank has not begun.
+    advice: Compare the main threads of all ranks, and look at the one that is elsewhere. If all agree, run with
+      CUDA_LAUNCH_BLOCKING=1 to see which kernel does not end.
+    priority: 34
+    references: https://github.com/sgl-project/sglang/issues/12076
+    match:
+      log: "*atchdog timeout (*"
+      any: [{name: MainThread}, {main: true}, {in: "py:*!event_loop_*"}, not: {in: "*"}]
+    evidence: "Logged: {log}"
+    examples:
+      - {stack: "py:sampler.py!forward < py:scheduler.py!event_loop_normal", log: "Watchdog timeout (self.watchdog_timeout=300)"}
+    counterexamples:
+      - py:sampler.py!forward < py:scheduler.py!event_loop_normal
+
+  - id: process-manager-wait
+    title: A rank waits for its launcher's process manager.
+    cause: At start-up ranks exchange their addresses through the launcher, by PMI or PMIx. That ends only when the launcher
+      answers and every rank has started.
+    advice: Check that all ranks are running, and that the launcher belongs to this MPI (with srun, see srun --mpi=list).
+    patience: 5m
+    priority: 51
+    references: The PMIx standard, on PMIx_Init and PMIx_Fence
+    match:
+      source: text
+      stack: ... of $any-wait | *PMI* | pmix_* < *PMIx_Init | *PMIx_Fence | *PMIx_Get | *PMIx_Connect | PMI2_KVS_Fence | PMI2_Init
+        | PMI_Barrier | PMI_Init as call
+      not: {in: $mpi-finalize}
+    evidence: "It is in {folded call}"
+    examples:
+      - pthread_cond_wait < PMIx_Fence < ompi_mpi_init < main
+    counterexamples:
+      - read < PMI2_KVS_Fence < ompi_mpi_finalize < main
 
   - id: mpi-wait
     title: A rank waits in a blocking MPI call.

@@ -1,7 +1,7 @@
 # Log lines that say why a process died, or what it gave up waiting for. Rules match them with `log`.
 format: 1
 tables:
-  # The first row that fits counts.
+  # The first row that fits counts. With `alone`, a rule matches the line even in a log that has no stack.
   log-phrases:
     # The C++ runtimes
     - "terminate called after throwing an instance of '{exception}'"
@@ -42,14 +42,29 @@ tables:
     - DUE TO TIME LIMIT
     - oom-kill
     - oom_kill
-    - "blocked for more than {number} seconds"
+    - {phrase: "blocked for more than {number} seconds", alone: true}
+
+    # Runtimes that have found a deadlock, and servers' own watchdogs
+    - {phrase: all goroutines are asleep, alone: true}
+    - {phrase: Found one Java-level deadlock, alone: true}
+    - {phrase: "Watchdog timeout (", alone: true}
+    - {phrase: "watchdog timeout (", alone: true}
+    - {phrase: No available shared memory broadcast block, alone: true}
+    - {phrase: No available block found in, alone: true}
 
     # GPUs and collectives
     - Watchdog caught collective operation timeout
     - watchdog got stuck
     - watchdog thread terminated
     - Timeout at NCCL work
+    - {phrase: "Timed out after {number} seconds waiting for", alone: true}
+    - {phrase: "Timed out waiting {number}ms for", alone: true}
+    - {phrase: Timed out initializing process group, alone: true}
     - "Timed out "
+    - {phrase: client socket has timed out after, alone: true}
+    - {phrase: Detected mismatch between collectives, alone: true}
+    - {phrase: failed to pass monitoredBarrier, alone: true}
+    - reached monitoredBarrier
     - NCCL WARN
     - NCCL error
     - CUDA error

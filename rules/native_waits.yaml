@@ -26,6 +26,12 @@ tables:
     - {function: "pthread_cond_*", wait: condition}
     - {function: "psynch_cvwait", wait: condition}
     - {function: "std::condition_variable::wait*", wait: condition}
+    - {function: "absl::*Mutex::Await*", wait: condition}
+    - {function: "absl::*LockWhen*", wait: condition}
+    - {function: "absl::*CondVar::Wait*", wait: condition}
+    - {function: "absl::*Notification::WaitFor*", wait: event}
+    - {function: "absl::*BlockingCounter::Wait", wait: event}
+    - {function: "absl::*Barrier::Block", wait: barrier}
     - {function: pthread_join, wait: join}
     - {function: "std::thread::join*", wait: join}
     - {function: pthread_clockjoin_ex, wait: join}
@@ -40,6 +46,8 @@ tables:
     - {function: "gomp_barrier_wait*", wait: barrier}
     - {function: "gomp_team_barrier_wait*", wait: barrier}
     - {function: sem_wait, wait: semaphore}
+    - {function: sem_timedwait, wait: semaphore}
+    - {function: sem_clockwait, wait: semaphore}
     - {function: "new_sem_wait*", wait: semaphore}
     - {function: sync.runtime_Semacquire, wait: semaphore}
     - {function: "futex_*", wait: futex}

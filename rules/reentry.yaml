@@ -17,6 +17,7 @@ sets:
       | malloc_init* | imalloc* | ifree | isfree | tcache_bin_flush* | prof_backtrace* | tcmalloc::* | TCMalloc_*
       | je_pages_* | je_base_* | _mi_malloc_generic | _mi_os_* | mi_segment* | mi_heap_* | mi_thread_init | snmalloc::*
   allocator: $allocator-entry | $allocator-inside | je_* | _rjem_* | libjemalloc*!* | libtcmalloc*!* | libmimalloc*!*
+    | libsystem_malloc*!*
     | do_malloc* | do_free* | (anonymous namespace)::do_malloc* | (anonymous namespace)::do_free* | DoSampledAllocation
     | tsd_* | tcache_* | ialloc* | idalloc* | arena_tcache_* | arena_bin_* | arena_malloc* | arena_dalloc* | mi_malloc* | *Heap::malloc
   allocator-start: malloc_init* | ptmalloc_init | *ThreadCache::InitModule | tcmalloc::ThreadCachePtr::*GetSlow

@@ -19,6 +19,7 @@ rules:
       any:
         - {log: "*all goroutines are asleep*", in: main.main}
         - {log: "*all goroutines are asleep*", not: {any: [in: main.main, other: {in: main.main}]}, stack: "..."}
+        - {log: ["*all goroutines are asleep*", "*Found one Java-level deadlock*"], not: {in: "*"}}
         - {log: "*Found one Java-level deadlock*", wait: mutex, owner: unknown, not: {other: {owner: other}}}
         - {log: "*Attempt to re-lock a non-recursive lock*", stack: ... of $locking | *mutex_lock_WRK < $lock-call}
     evidence: "Logged: {log}"
@@ -73,7 +74,7 @@ rules:
     confidence: likely
     priority: 60
     references: https://docs.kernel.org/admin-guide/sysctl/kernel.html#hung-task-timeout-secs
-    match: {state: D, log: "*blocked for more than*", source: text}
+    match: {log: "*blocked for more than*", source: text, any: [state: D, not: {in: "*"}]}
     evidence: "Logged: {log}"
     cases:
       - when: ... of $kernel-scheduler < *mutex_lock* | rwsem_down_* | down_read* | down_write* | __down* < ... of $kernel-scheduler

@@ -70,12 +70,19 @@ rules:
         - ... of $blocking < $condition-call | $semaphore-call < ... of $any-wait < $teardown except $plumbing as teardown
         - ... except py:* < ... of py:threading.py!* | py:selectors.py!* | py:multiprocessing/*!* < py:threading.py!join
           | py:multiprocessing/process.py!join | $child-wait < ... < $teardown as teardown
+        - &drains ... except py:* < py:multiprocessing/connection.py!_recv | py:multiprocessing/connection.py!_send
+          | py:multiprocessing/pool.py!_help_stuff_finish | py:multiprocessing/synchronize.py!__enter__ < ... < $teardown as teardown
     evidence: "The wait is under {teardown}"
     cases:
       - when:
           other: {in: not $plumbing | $library, not: {in: $helper | $join-call | main | py:*!<module>}}
         evidence: "It may be waiting for {other}"
+      - when: *drains
+        title: Shutting down waits on a queue that it shares with its workers.
+        cause: A worker that is killed in the middle of a message leaves the queue's lock held, or half a message in its pipe.
+        advice: Let workers finish or return (close and join) instead of killing them, and use no queue of a killed one.
     examples:
+      - {stack: "py:multiprocessing/pool.py!_help_stuff_finish < py:multiprocessing/pool.py!terminate", says: half a message}
       - pthread_join < stop_workers < tracer_finalize < main
       - waitpid < reap < exit < main
       - pthread_cond_wait < channel_shutdown < main

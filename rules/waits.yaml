@@ -11,7 +11,7 @@ sets:
     - futex_* | __futex* | do_futex_wait* | sys_futex | lll_* | __lll_* | _L_lock_* | _L_cond_lock_* | _L_mutex_lock_*
       | __psynch_* | __ulock_wait* | __semwait_signal | semaphore_*wait_trap | pthread_mutex_firstfit_lock_wait
       | __wait | __timedwait*  | __cp_end | __cp_begin | sccp
-    - absl::*synchronization_internal::* | AbslInternalPerThreadSemWait* | std::sys::*futex_wait | parking_lot_core::*
+    - absl::*synchronization_internal::* | absl::*Mutex::Block | AbslInternalPerThreadSemWait* | std::sys::*futex_wait | parking_lot_core::*
     - __new_sem_wait_slow* | __old_sem_wait* | pthread_cond_wait_common | pthread_clockjoin_ex | pthread_timedjoin_ex
       | pthread_mutex_lock_full | pthread_mutex_cond_lock | pthread_mutex_clocklock_common | pthread_rwlock_*_full*
       | pthread_rwlock_*_slow | __condvar_*
@@ -26,12 +26,12 @@ sets:
     - __gthread_mutex_lock | __gthread_recursive_mutex_lock | std::*mutex*::lock | std::*mutex*::lock_shared
       | std::__glibcxx_rwlock_*lock | std::*lock_guard::lock_guard | std::*unique_lock::*lock
       | std::*scoped_lock::scoped_lock | std::*shared_lock::*lock | std::*__libcpp_*mutex_lock
-    - absl::*Mutex::Lock* | absl::*Mutex::ReaderLock | absl::*Mutex::Block | boost::*mutex::lock
+    - absl::*Mutex::Lock | absl::*Mutex::lock | absl::*Mutex::LockSlow* | absl::*Mutex::ReaderLock | boost::*mutex::lock
       | std::sys::*::lock_contended | parking_lot::raw_*::lock*_slow | QBasicMutex::lockInternal | QMutex::lock
       | g_mutex_lock* | std::sync::*::Mutex::lock | std::sync::*::RwLock::read | std::sync::*::RwLock::write
       | std::sys::*::read_contended | std::sys::*::write_contended | lock_api::*::lock
     # Interposers, macOS, Go and Java
-    - '*_pthread_mutex_lock* | pthread_mutex_firstfit_lock_slow | _os_unfair_lock_lock_slow | uv_mutex_lock | uv_rwlock_*lock'
+    - '*_pthread_mutex_lock* | pthread_mutex_firstfit_lock_slow | _os_unfair_lock_* | uv_mutex_lock | uv_rwlock_*lock'
     - sync.(*Mutex).Lock | sync.(*Mutex).lockSlow | sync.(*RWMutex).Lock | sync.(*RWMutex).RLock
       | java.util.concurrent.locks.Reentrant*.lock*
 
@@ -60,7 +60,8 @@ sets:
 
   condition-call: pthread_cond_wait* | pthread_cond_timedwait | pthread_cond_clockwait | cnd_wait | __gthread_cond_*wait
     | std::*condition_variable*::*wait* | std::__condvar::wait* | std::*__libcpp_condvar_*wait
-    | boost::condition_variable*::*wait* | QWaitCondition*::wait | absl::*CondVar::Wait*
+    | boost::condition_variable*::*wait* | QWaitCondition*::wait | absl::*CondVar::Wait* | absl::*Mutex::Await* | absl::*LockWhen*
+    | absl::*Notification::WaitFor* | absl::*BlockingCounter::Wait
 
   semaphore-call: sem_wait | sem_timedwait | sem_clockwait | __new_sem_wait* | __old_sem_wait* | ___sem_*wait*
 

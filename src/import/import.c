@@ -5,6 +5,8 @@
 #include <inttypes.h>
 
 #include "import/collectives/collectives.h"
+#include "import/collectives/gloo.h"
+#include "import/collectives/ranks.h"
 #include "import/lines/decode.h"
 #include "import/lines/tags.h"
 #include "import/stacks/launched_ranks.h"
@@ -27,6 +29,7 @@ struct importer {
     struct line_page page;
     struct thread_drafts drafts;
     struct collective_log *collectives;
+    struct gloo_log gloo;
     struct map *streams_by_origin;
     VECTOR(struct stream *) streams;
     struct stream *plain;  /* of lines whose prefixes name nobody */
@@ -97,6 +100,8 @@ static void take_mended_line(void *context, const struct line *line)
 static bool take_unmended_line(void *context, const struct line *line)
 {
     struct importer *importer = context;
+    if (line->record.flags & TELLING)
+        gloo_log_take(&importer->gloo, line->clean, line->origin.rank);
     return collective_log_take(importer->collectives, line->clean, line->body, line->origin.rank);
 }
 
@@ -117,6 +122,7 @@ struct importer *importer_create(struct snapshot *into, const char *name, const 
     importer->page.context = importer;
     page_init(&importer->page, knowledge);
     importer->collectives = collective_log_create(&importer->arena);
+    importer->gloo.arena = &importer->arena;
     drafts_init(&importer->drafts, knowledge);
     importer->streams_by_origin = map_create(&importer->arena);
     importer->plain = add_stream(importer, &(struct line_origin){.rank = NO_RANK});
@@ -155,6 +161,32 @@ static struct error *refuse_without_stacks(const struct importer *importer)
         "Besides core files and its own snapshots, hangdiag reads the output of: %s.", text_string(&formats));
 }
 
+static bool says_enough(const struct importer *importer, const struct stream *stream)
+{
+    VECTOR_EACH (note, &stream->preamble.notes)
+        if (grammar_stands_alone(&importer->page.grammar, span_of(*note)))
+            return true;
+    return false;
+}
+
+/* Each writer whose lines say enough becomes a process without a stack, for the rules to match. */
+static bool publish_telling_lines(const struct importer *importer)
+{
+    struct snapshot *into = importer->into;
+    size_t before = into->processes.count;
+    VECTOR_EACH (stream, &importer->streams) {
+        if (!says_enough(importer, *stream))
+            continue;
+        const struct log_writer *writer = &(*stream)->writer;
+        struct process *process = imported_rank_add(into, writer->rank);
+        process->pid = writer->pid;
+        process->command = snapshot_string(into, writer->command);
+        VECTOR_EACH (note, &(*stream)->preamble.notes)
+            notes_add(&process->log_lines, &into->arena, snapshot_string(into, *note));
+    }
+    return into->processes.count > before;
+}
+
 struct error *importer_finish(struct importer *importer)
 {
     bool cut = decoder_finish(&importer->decoder);
@@ -168,7 +200,9 @@ struct error *importer_finish(struct importer *importer)
     struct error *error = check_thread_limit(importer);
     if (error)
         return error;
-    if (!collective_log_publish(importer->collectives, importer->into) && importer->drafts.thread_count == 0)
+    if (!collective_log_publish(importer->collectives, importer->into) &&
+        importer->drafts.thread_count == 0 && !gloo_log_publish(&importer->gloo, importer->into) &&
+        !publish_telling_lines(importer))
         return refuse_without_stacks(importer);
     uint64_t skipped = importer->decoder.skipped_lines;
     if (skipped)

@@ -30,6 +30,7 @@ enum {
 struct log_phrase {
     const char *pattern; /* in the notation of import's line patterns */
     enum phrase_meaning meaning;
+    bool alone; /* a log with it is diagnosed even if it has no stack */
 };
 
 /* A blocking call of a Python library. */

@@ -6,6 +6,18 @@ enum {
     WAIT_REACH = 10 /* frames from the innermost, in which a waiting function may lie */
 };
 
+/* Takes what follows a row's first star. That stands for a namespace, such as Abseil's lts_20250127, if the
+ * row goes on. */
+static bool matches_after_star(const char *rest, const char *function, size_t length)
+{
+    size_t literal = strcspn(rest, "*");
+    const char *arguments = memchr(function, '(', length);
+    length = arguments ? (size_t)(arguments - function) : length;
+    if (!rest[literal])
+        return length >= literal && memcmp(function + length - literal, rest, literal) == 0;
+    return memmem(function, length, rest, literal) != NULL;
+}
+
 enum wait_kind knowledge_wait_in(const struct knowledge *knowledge, const char *function, size_t length)
 {
     for (; length && *function == '_'; length--)
@@ -14,7 +26,9 @@ enum wait_kind knowledge_wait_in(const struct knowledge *knowledge, const char *
         size_t same = 0;
         while (same < length && row->function[same] && row->function[same] == function[same])
             same++;
-        if (row->function[same] == '*' || (!row->function[same] && (same == length || function[same] == '(')))
+        if (row->function[same] == '*'
+                ? matches_after_star(row->function + same + 1, function + same, length - same)
+                : !row->function[same] && (same == length || function[same] == '('))
             return row->kind;
     }
     return WAIT_UNKNOWN;

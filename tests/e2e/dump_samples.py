@@ -46,6 +46,8 @@ FRAGILE_STACKS = {
                  "sync.runtime_SemacquireMutex sync.(*RWMutex).RLock main.(*Shelf).Count main.(*Shelf).Report"],
     "go-sigquit": ["runtime.gopark runtime.block main.main runtime.main runtime.goexit",
                    "runtime.gopark runtime.goparkunlock runtime.forcegchelper runtime.goexit"],
+    "hs-err": ["Unsafe_PutInt jdk.internal.misc.Unsafe.putInt sun.misc.Unsafe.putInt Crash.poke Crash.main "
+               "jni_invoke_static jni_CallStaticVoidMethod JavaMain ThreadJavaMain"],
     "hung-task": ["__schedule schedule rpc_wait_bit_killable nfs_file_fsync __x64_sys_fsync do_syscall_64"],
     "intel-fortran": ["PMPI_Waitall swap_edges_ MAIN__"],
     "jstack": [JAVA_MAIN, "Stall.restock Stall$$Lambda$1/0x00007ff45c000400.run java.lang.Thread.run",

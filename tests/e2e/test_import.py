@@ -10,8 +10,8 @@ from harness import HANGDIAG, finding_ids, frames, hangdiag, report, threads
 from pastes import MARKUP, PREFIXES, REFLOWS, cut_at, on_one_line
 
 SIGNALS = {"faulthandler-c": signal.SIGABRT, "coredumpctl": signal.SIGABRT, "open-mpi": signal.SIGABRT,
-           **dict.fromkeys(["abseil", "backtrace-symbols", "faulthandler", "glog", "lldb", "omnitrace",
-                            "paddle", "ucx"], signal.SIGSEGV)}
+           **dict.fromkeys(["abseil", "backtrace-symbols", "faulthandler", "glog", "hs-err", "lldb",
+                            "omnitrace", "paddle", "ucx"], signal.SIGSEGV)}
 
 
 @functools.cache

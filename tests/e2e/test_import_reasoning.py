@@ -141,6 +141,69 @@ def test_holder_is_guessed(others, says):
     assert verdicts(read(text)) == [("lock-wait", "possible")] and says in screen(text)
 
 
+ABSEIL = ["syscall", *(f"absl::lts_20250127::Mutex::{name}" for name in ["Block", "LockSlowLoop", "LockSlow"])]
+
+
+@pytest.mark.parametrize("call, finding, says", [
+    ("Mutex::Lock", "lock-wait", "waits for a lock"),
+    ("Mutex::LockWhen", "result-wait", "a condition variable"),
+    ("Mutex::AwaitCommon", "result-wait", "a condition variable"),
+    ("Notification::WaitForNotification", "result-wait", "an event"),
+])
+def test_abseil_waits_for_conditions_in_its_locking_code(call, finding, says):
+    text = thread(1, *ABSEIL, f"absl::lts_20250127::{call}", "fetch", "main")
+    assert finding_ids(read(text)) == [finding] and says in screen(text)
+
+
+def traceback(*steps, end="KeyboardInterrupt"):
+    return "Traceback (most recent call last):\n" + "".join(
+        f'  File "/src/app.py", line {at}, in {name}\n    {code}\n' for at, (name, code) in enumerate(steps, 1)) + end
+
+
+@pytest.mark.parametrize("text, findings", [
+    (traceback(("put", "with self._lock:")), ["lock-wait"]),
+    (traceback(("put", "CACHE_LOCK.acquire()")), ["lock-wait"]),
+    (traceback(("put", "with self._lock:"), end="AttributeError: _lock"), []),
+    (traceback(("put", "with self._lock:"), ("__enter__", "count += 1")), []),
+    (traceback(("put", "with self.block:")), []),
+    (traceback(("put", "self.rows.append(row)"), ("on_term", "put(None)"), ("put", "with self._lock:")),
+     ["python-reentry"]),
+])
+def test_source_line_shows_a_wait_for_a_lock(text, findings):
+    assert finding_ids(read(text + "\n")) == findings
+
+
+GLOO_TIMEOUT = "RuntimeError: [gloo/transport/tcp/unbound_buffer.cc:78] Timed out waiting 4000ms for recv operation"
+REACHED = "Rank {} successfully reached monitoredBarrier, but received errors while waiting for send/recv from rank 0."
+
+
+@pytest.mark.parametrize("text, finding, says", [
+    ("".join(f"[rank{rank}]: {GLOO_TIMEOUT}\n" for rank in (0, 1, 3)), "odd-rank", "heard from rank 2,"),
+    (f"[rank0]: {GLOO_TIMEOUT}[rank2]: {GLOO_TIMEOUT}", "odd-rank", "heard from rank 1,"),
+    (f"0: {GLOO_TIMEOUT}\n1: {GLOO_TIMEOUT}", "collective-timeout", "agree"),
+    (f"[Rank 0]: Ranks 2, 5 failed to pass monitoredBarrier in 9 ms\n{REACHED.format(3)}\n{REACHED.format(5)}",
+     "odd-rank", "heard from ranks 2,5,"),
+    ("RuntimeError: [Rank 0]: Rank 6 failed to pass monitoredBarrier in 9 ms", "ranks-missed-barrier", "Rank 6"),
+    (GLOO_TIMEOUT, "gloo-wait", "4000ms"),
+    ("DistStoreError: Timed out after 61 seconds waiting for clients. 3/4 clients joined.", "torch-store-wait", "3/4"),
+    ("(EngineCore pid=7) No available shared memory broadcast block found in 60 seconds.", "engine-worker-wait", "60"),
+    ("[2025-01-02 03:04:05 TP1] Watchdog timeout (self.watchdog_timeout=300)", "step-watchdog-expired", "300"),
+    ("fatal error: all goroutines are asleep - deadlock!", "runtime-deadlock", "goroutines"),
+    ("Found one Java-level deadlock:", "runtime-deadlock", "Java-level"),
+    ("INFO: task saver:4121 blocked for more than 120 seconds.", "kernel-hung-task", "saver"),
+])
+def test_log_without_stacks(text, finding, says):
+    log = f"step 7: loss 0.25\n{text}\n"
+    assert finding_ids(read(log))[0] == finding and says in screen(log)
+
+
+@pytest.mark.parametrize("text", ["Timed out fetching a shard; retrying", "NCCL WARN slow", REACHED.format(1),
+                                  "ValueError: bad row", "watchdog timeout is 300 s"])
+def test_log_that_says_too_little_is_refused(text):
+    done = hangdiag("-", stdin=text + "\n")
+    assert done.returncode == 2 and "found no stack" in done.stderr
+
+
 def spied(name, *places, state="idle"):
     return f'Thread 0x{sum(name.encode()):x} ({state}): "{name}"\n' + "".join(f"    {place}\n" for place in places)
 

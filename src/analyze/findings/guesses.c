@@ -35,6 +35,10 @@ static size_t find_lock_call(const struct diagnosis *diagnosis, const struct thr
     if (stack->depth && (thread_look(thread)->wait.resource.kind == WAIT_MUTEX ||
                          diagnosis_of_thread(diagnosis, thread)->apparent_wait == WAIT_PYTHON_LOCK))
         return 0;
+    /* Abseil waits for a condition in the code that takes its locks, which only the callers give away. */
+    enum wait_kind kind = diagnosis_of_thread(diagnosis, thread)->apparent_wait;
+    if (kind == WAIT_CONDITION || kind == WAIT_EVENT || kind == WAIT_BARRIER)
+        return NO_FRAME;
     for (size_t i = 0; i < stack->depth && i < LOCK_CALL_REACH; i++) {
         if (stack->frames[i]->kind == FRAME_SIGNAL)
             break;

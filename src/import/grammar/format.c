@@ -10,14 +10,16 @@ enum {
 extern const struct format backtrace_symbols_format, c10_format, chain_format, coredumpctl_format,
     eu_stack_format, gdb_format, glog_format, lldb_format, log_format, omnitrace_format, open_mpi_format,
     paddle_format, py_spy_format, pystack_format, python_format, remarks_format, sanitizer_format, ucx_format;
-extern const struct format go_format, intel_fortran_format, java_format, julia_format, kernel_format,
-    list_format, macos_report_format, macos_sample_format, python_c_stack_format, valgrind_format;
+extern const struct format go_format, hotspot_format, intel_fortran_format, java_format, julia_format,
+    kernel_format, list_format, macos_report_format, macos_sample_format, python_c_stack_format,
+    valgrind_format;
 
 /* Where the lines of two formats look alike, the one that asks more of them comes first. */
 static const struct format *const formats[] = {
     &macos_sample_format,
     &macos_report_format,
     &java_format,
+    &hotspot_format,
     &valgrind_format,
     &sanitizer_format,
     &gdb_format,
@@ -51,7 +53,9 @@ static void add_log_phrases(struct grammar *grammar, const struct knowledge *kno
         [PHRASE_NOTE] = RECORD_NOTE, [PHRASE_SIGNAL] = RECORD_SIGNAL, [PHRASE_EXCEPTION] = RECORD_EXCEPTION};
     VECTOR_EACH (phrase, &knowledge->log_phrases)
         if (grammar->phrases.count < INDEX_CAPACITY)
-            form_index_add(&grammar->phrases, &(struct line_form){phrase->pattern, kinds[phrase->meaning]},
+            form_index_add(&grammar->phrases,
+                           &(struct line_form){phrase->pattern, kinds[phrase->meaning],
+                                               phrase->alone ? STANDS_ALONE : 0},
                            &log_format);
 }
 
@@ -69,19 +73,29 @@ void grammar_init(struct grammar *grammar, const struct knowledge *knowledge)
     add_log_phrases(grammar, knowledge);
 }
 
-static void read_phrase(const struct form_index *phrases, struct span text, struct line_record *record)
+/* Gives the text after the phrase's first byte, or none if there is no phrase. */
+static struct span read_phrase(const struct form_index *phrases, struct span text, struct line_record *record)
 {
     for (const char *at = text.start; at != text.end;) {
         if (form_index_may_match(phrases, (struct span){at, text.end}) &&
             form_index_match(phrases, span_head((struct span){at, text.end}, PHRASE_REACH), record)) {
             record->flags |= TELLING;
-            return;
+            return (struct span){at + 1, text.end};
         }
         if (!is_word_character(*at++))
             continue;
         while (at != text.end && is_word_character(*at))
             at++;
     }
+    return (struct span){0};
+}
+
+bool grammar_stands_alone(const struct grammar *grammar, struct span note)
+{
+    struct line_record record = blank_record;
+    while (!span_is_empty(note) && !(record.flags & STANDS_ALONE))
+        note = read_phrase(&grammar->phrases, note, &record);
+    return record.flags & STANDS_ALONE;
 }
 
 void grammar_read(const struct grammar *grammar, struct span text, struct line_record *record)

@@ -34,6 +34,8 @@ struct grammar {
 void grammar_init(struct grammar *grammar, const struct knowledge *knowledge);
 /* Takes trimmed text. The kind is RECORD_NONE if no format knows it. */
 void grammar_read(const struct grammar *grammar, struct span text, struct line_record *record);
+/* Whether a telling line says enough to be diagnosed without any stack. */
+bool grammar_stands_alone(const struct grammar *grammar, struct span note);
 /* Where a second record begins, or the end of the text. */
 const char *grammar_find_anchor(const struct grammar *grammar, struct span text);
 /* Appends the names of the formats, with commas. */

@@ -70,6 +70,7 @@ enum record_flag {
     PROMPT = 1 << 27,      /* a break that is a debugger's prompt */
     OWNER_FIELD = 1 << 28, /* a value whose `tid` is a mutex's owner */
     NAMES_HOLDER = 1 << 29, /* a heading with the `address` of an awaited lock, and its holder in `detail` */
+    STANDS_ALONE = 1 << 30, /* a log phrase that needs no stack */
 };
 
 /* The rank of a process whose heading only says that it is another one. */

@@ -168,6 +168,11 @@ static void add_frame(struct stream *stream, const struct line_record *record, c
     if ((stream->last.flags & MISNAMED) && frames_agree(VECTOR_LAST(&trace->frames), frame))
         trace->frames.count--;
     trace_add(trace, frame);
+    /* The caller's line has got past its lock, or into one that has frames. */
+    if (stream->locks.kind == WAIT_PYTHON_LOCK) {
+        stream->locks.kind = WAIT_UNKNOWN;
+        stream->locks.name = NULL;
+    }
     stream->double_spaced |= !first && stream->blank_lines;
     stream->last = (struct last_frame){record->format, record->flags, record->number, record->pid, first};
     stream->other_lines = stream->blank_lines = 0;

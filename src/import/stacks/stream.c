@@ -290,11 +290,18 @@ void stream_take(struct stream *stream, const struct line *line)
     /* A line that introduces the next stack first ends the current one. */
     bool introduces = record->kind == RECORD_SIGNAL || record->kind == RECORD_EXCEPTION ||
                       record->kind == RECORD_PROCESS || record->kind == RECORD_THREAD;
+    /* An error on a line that takes a lock is no wait for it, unlike a KeyboardInterrupt. */
+    if (record->kind == RECORD_BREAK && (record->flags & TELLING) && stream->locks.kind == WAIT_PYTHON_LOCK &&
+        !span_starts_with(line->body, "KeyboardInterrupt"))
+        forget_locks(stream);
     if (introduces)
         stream_end_stack(stream);
     if (record->flags & TELLING)
         notes_add(&stream->preamble.notes, &stream->drafts->store->arena,
                   drafts_keep_note(stream->drafts, line->body));
+    if (!(record->flags & FIRM) && stream->trace.frames.count && stream->trace.outermost_first &&
+        (stream->last.flags & PYTHON) && !stream->other_lines)
+        stream_take_source_line(stream, line->body);
     take_record(stream, line);
 }
 

@@ -62,6 +62,8 @@ void stream_deinit(struct stream *stream);
 void stream_take_frame(struct stream *stream, const struct line_record *record);
 void stream_take_printed_frame(struct stream *stream, const struct line *line);
 void stream_take_location(struct stream *stream, const struct line_record *record);
+/* Takes the line under a Python frame. */
+void stream_take_source_line(struct stream *stream, struct span text);
 void stream_take_chain(struct stream *stream, const struct line_record *record);
 void stream_take_heading(struct stream *stream, const struct line_record *record);
 void stream_take_process(struct stream *stream, const struct line_record *record);

@@ -21,6 +21,11 @@ static const struct phrase_placeholder *find_placeholder(const char *text)
     return NULL;
 }
 
+static bool read_alone(const struct table_row *row, bool *alone)
+{
+    return !row->cells[1] || node_read_flag(row->cells[1], alone);
+}
+
 static bool check_phrase(const struct table_row *row)
 {
     const struct document_node *phrase = row->cells[0];
@@ -33,7 +38,7 @@ static bool check_phrase(const struct table_row *row)
             return node_complain(phrase, "unknown placeholder; the choices are {number}, {word}, {spaces}, "
                                          "{signal}, {exception} and {message}");
     }
-    return true;
+    return read_alone(row, &(bool){false});
 }
 
 static struct log_phrase translate(struct arena *arena, const char *text)
@@ -60,12 +65,14 @@ static void add_phrase(struct rule_book *book, const struct table_row *row)
         node_complain(row->node, "`log-phrases` is over the limit of %d added rows", LOG_PHRASE_LIMIT / 2);
         return;
     }
-    VECTOR_PUSH(&book->arena, &book->knowledge.log_phrases, translate(&book->arena, cell_text(row, 0)));
+    struct log_phrase phrase = translate(&book->arena, cell_text(row, 0));
+    read_alone(row, &phrase.alone);
+    VECTOR_PUSH(&book->arena, &book->knowledge.log_phrases, phrase);
 }
 
 const struct table log_phrase_table = {
     .name = "log-phrases",
-    .columns = {"phrase"},
+    .columns = {"phrase", "alone"},
     .required_count = 1,
     .key_count = 1,
     .check = check_phrase,

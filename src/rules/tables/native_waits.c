@@ -15,8 +15,10 @@ static bool check_wait(const struct table_row *row)
 {
     int kind = WAIT_UNKNOWN;
     const char *function = cell_text(row, COLUMN_FUNCTION), *wildcard = strpbrk(function, "*?");
-    if (wildcard && (wildcard == function || strcmp(wildcard, "*") != 0))
-        return node_complain(row->cells[COLUMN_FUNCTION], "expected a function's name, or its start and a *");
+    const char *second = wildcard ? strchr(wildcard + 1, '*') : NULL;
+    if (wildcard == function || strchr(function, '?') || (second && second[1]))
+        return node_complain(row->cells[COLUMN_FUNCTION],
+                             "expected a function's name, or its start and a *; one more * may stand inside");
     return read_kind(row, &kind);
 }
 
