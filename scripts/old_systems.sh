@@ -17,7 +17,7 @@ test_portable() {
 }
 
 test_old_kernel() {
-    (($#)) || set -- tests/e2e/test_{yama,capture,cores,doctor,faults,harm,profile,run,stacks,waits,watch}.py
+    (($#)) || set -- tests/e2e/test_{yama,capture,cores,doctor,faults,harm,profile*,run,stacks,waits,watch}.py
     build build
     # This also compiles the test programs, which would take long under emulation.
     pytest-3 -n 4 "$@"

@@ -28,11 +28,14 @@ def sandbox(faults):
     return [compile_program("sandbox.c"), faults]
 
 
+def without_leak_check():
+    """LeakSanitizer needs ptrace for itself, which some wrappers take away."""
+    return {**os.environ, "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}
+
+
 def run_under(wrapper, *arguments, program=HANGDIAG):
-    # LeakSanitizer needs ptrace for itself, which some wrappers take away.
-    options = os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
     return subprocess.run([*map(str, [*wrapper, program, *arguments])], capture_output=True, text=True,
-                          timeout=120, env={**os.environ, "ASAN_OPTIONS": options})
+                          timeout=120, env=without_leak_check())
 
 
 def report_under(wrapper, *arguments, **options):

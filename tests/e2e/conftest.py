@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 import yama
-from capturing import AS_NOBODY, awkward, skip_unless_runs
-from harness import EMULATED, HANGDIAG, compile_program, end_tree, process_tree, read_until, wait_until_asleep
+from capturing import AS_NOBODY, awkward, sampling_worker, sandbox, skip_unless_runs, without_leak_check
+from harness import (EMULATED, HANGDIAG, compile_program, end_tree, process_tree, read_until, wait_until,
+                     wait_until_asleep, wait_until_under_way)
+from profiles import end_after_work
 from pythons import SYSTEM_PYTHON, VERSIONS, heavy, part
 
 
@@ -28,7 +30,7 @@ def private_home(tmp_path, monkeypatch):
 
 @pytest.fixture
 def start(tmp_path):
-    """start(*command) returns the process once it has printed READY and, unless asleep=False, has blocked.
+    """start(*command) returns the process once it has printed READY and has blocked, or if asleep=False, run on.
 
     Under Yama it admits hangdiag, unless admit=False. Its whole tree is ended after the test."""
     started = []
@@ -43,11 +45,34 @@ def start(tmp_path):
             read_until(process, ready)
         if asleep:
             wait_until_asleep(process.pid)
+        elif ready:
+            wait_until_under_way(process.pid)
         return process
 
     yield launch
     for process in started:
         end_tree(process)
+
+
+@pytest.fixture
+def profiler(start):
+    """Starts a profile of a process, and returns once its worker reads that process's threads."""
+    def launch(pid, *arguments, perf=True, env=None):
+        run = start(*[] if perf else sandbox("no-perf"), HANGDIAG, "profile", *arguments, pid, asleep=False, ready=None,
+                    stderr=subprocess.PIPE, text=True, env=env)
+        wait_until(lambda: sampling_worker(run, pid), "the first tick")
+        return run
+
+    return launch
+
+
+@pytest.fixture
+def profile(profiler):
+    """A profile whose length is given in the sampler's ticks and the target's CPU time, and not by the clock."""
+    def take(pid, *options, perf=True, cpu_time=0.7, ticks=100):
+        return end_after_work(profiler(pid, *options, perf=perf, env=without_leak_check()), pid, cpu_time, ticks)[0]
+
+    return take
 
 
 @pytest.fixture

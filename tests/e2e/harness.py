@@ -79,13 +79,18 @@ def process_tree(pid):
     return [pid] + [each for child in children for each in process_tree(int(child))]
 
 
+def tasks_of(pid):
+    with contextlib.suppress(OSError):
+        return list(Path(f"/proc/{pid}/task").iterdir())
+    return []
+
+
 def task_files(pid, name):
     """That /proc file of every thread that is still there."""
     found = []
-    with contextlib.suppress(OSError):
-        for tid in os.listdir(f"/proc/{pid}/task"):
-            with contextlib.suppress(OSError):
-                found.append(Path(f"/proc/{pid}/task/{tid}/{name}").read_text())
+    for task in tasks_of(pid):
+        with contextlib.suppress(OSError):
+            found.append((task / name).read_text(errors="replace"))
     return found
 
 
@@ -98,6 +103,35 @@ def wait_until_asleep(pid):
         return seen[-5:] == [seen[-1]] * 5 and "running\n" not in seen[-1]
 
     wait_until(settled, "the target to fall asleep")
+
+
+def running_threads(pid):
+    """For each thread of the tree that wants a processor: its CPU time in clock ticks, and the times it lost one."""
+    found = {}
+    for each in process_tree(pid):
+        for task in tasks_of(each):
+            with contextlib.suppress(OSError):
+                state, *fields = (task / "stat").read_bytes().rpartition(b") ")[2].split()
+                if state == b"R":
+                    switches = (task / "status").read_bytes().rpartition(b"nonvoluntary_ctxt_switches:")[2].split()[0]
+                    found[task] = int(fields[10]) + int(fields[11]), int(switches)
+    return found
+
+
+def wait_until_under_way(pid):
+    """Until each thread of the tree has been seen asleep, or has run for a while.
+
+    READY comes before the state that it announces, and a busy machine can keep a thread between the two."""
+    waiting = running_threads(pid)
+
+    def have_all_run():
+        now = running_threads(pid)
+        for task, (ticks, switches) in list(waiting.items()):
+            if task not in now or now[task][0] >= ticks + 2 or now[task][1] >= switches + 5:
+                del waiting[task]
+        return not waiting
+
+    wait_until(have_all_run, "the target to get under way")
 
 
 def compile_program(source, *flags, compiler=None):
@@ -115,6 +149,10 @@ def compile_program(source, *flags, compiler=None):
             subprocess.run([compiler, "-O2", "-g", "-pthread", "-D_GNU_SOURCE", f"-I{HANGS}",
                             "-fno-optimize-sibling-calls", source, "-o", program, *flags], check=True)
     return program
+
+
+def line_of(source, text):
+    return next(number for number, line in enumerate((HANGS / source).read_text().splitlines(), 1) if text in line)
 
 
 def read_until(process, word, timeout=120):

@@ -2,7 +2,8 @@
 from dataclasses import dataclass
 
 import pytest
-from harness import AARCH64, EMULATED, HANG_VERDICTS, compile_program, read_until, wait_until_asleep
+from harness import (AARCH64, EMULATED, HANG_VERDICTS, compile_program, read_until, wait_until_asleep,
+                     wait_until_under_way)
 
 # For a slow holder or a long sleep, any verdict will do that does not call the program hung.
 HEALTHY = ("idle", "progressing", "unknown")
@@ -39,7 +40,9 @@ class Case:
         first_line = read_until(process, "READY\n").splitlines()[0]
         if first_line.startswith("no "):
             pytest.skip(first_line)
-        if not self.busy:
+        if self.busy:
+            wait_until_under_way(process.pid)
+        else:
             wait_until_asleep(process.pid)
         return process
 

@@ -2,7 +2,7 @@
 import subprocess
 
 import pytest
-from harness import compile_program, first_screen, hangdiag, shell, wait_until
+from harness import compile_program, first_screen, hangdiag, line_of, shell, wait_until
 from mpi import mpirun
 
 
@@ -14,5 +14,6 @@ def test_a_collective_that_one_rank_makes_alone(start, tmp_path):
     saved = tmp_path / "saved"
     hangdiag("--window", "1s", "--save", saved, job.pid)
     assert "H5Fflush: MPI_Barrier" in first_screen(saved) and "H5Fflush is a collective" in first_screen(saved)
-    assert "write_checkpoint (hdf5_job.c:22)  of rank 1" in shell("rank 1; frame", saved)
+    line = line_of("hdf5_job.c", "H5Fflush(")
+    assert f"write_checkpoint (hdf5_job.c:{line})  of rank 1" in shell("rank 1; frame", saved)
     assert "rank 1" in shell("why rank 0", saved).split("->")[1]

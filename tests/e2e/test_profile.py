@@ -1,56 +1,13 @@
 """`hangdiag profile` on programs whose profiles are known."""
-import collections
-import json
-import os
 import re
 import shutil
-import signal
 import subprocess
-import xml.etree.ElementTree as ElementTree
-from pathlib import Path
 
-import pexpect
 import pytest
-from capturing import (AS_NOBODY, is_left_alone, let_it_sample, needs_root, run_under, sampling_worker, sandbox,
-                       switch_counts)
-from harness import (HANGDIAG, HANGS, PARTS, ROOT, compile_program, hangdiag, process_tree, read_until, task_files,
-                     wait_until)
-
-PYTHON = "/usr/bin/python3"
-NO_PID = 2 ** 22 + 1
-
-
-def profiled(*flags):
-    return compile_program("profiled.c", *flags)
-
-
-class Folded:
-    def __init__(self, text):
-        self.counts = collections.Counter()
-        for line in text.splitlines():
-            path, count = line.rsplit(" ", 1)
-            self.counts[tuple(path.split(";"))] += int(count)
-
-    def paths(self, *labels):
-        return [path for path in self.counts if all(label in path for label in labels)]
-
-    def count(self, *labels):
-        """Of the paths that hold every one of those labels."""
-        return sum(self.counts[path] for path in self.paths(*labels))
-
-
-def folded(*arguments, wrapper=(), **options):
-    done = run_under(wrapper, "profile", "--format", "folded", *arguments, **options)
-    assert done.returncode == 0, done.stderr
-    profile = Folded(done.stdout)
-    profile.remarks = done.stderr
-    return profile
-
-
-def text(*arguments):
-    done = hangdiag("profile", *arguments)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+from capturing import AS_NOBODY, is_left_alone, let_it_sample, needs_root, run_under, sandbox, switch_counts
+from harness import HANGS, ROOT, task_files, wait_until
+from profiles import Folded, folded, profiled, text
+from pythons import SYSTEM_PYTHON, part
 
 
 def number(remarks, what):
@@ -76,17 +33,6 @@ def assert_split(pid, method, *arguments, **options):
         samples += taken
     assert 0.70 < heavy / (heavy + light) < 0.80
     return profile
-
-
-@pytest.fixture
-def profiler(start):
-    """Starts a profile of a process, and returns once its worker reads that process's threads."""
-    def launch(pid, *arguments, **options):
-        run = start(HANGDIAG, "profile", *arguments, pid, asleep=False, ready=None, stderr=subprocess.PIPE,
-                    text=True, **options)
-        wait_until(lambda: sampling_worker(run, pid), "the first tick")
-        return run
-    return launch
 
 
 def test_measures_a_known_split_with_perf(start):
@@ -186,7 +132,7 @@ def test_answers_slow_or_stuck(start, mode, answer):
 
 @pytest.mark.full_speed
 def test_the_table_is_about_the_users_own_functions(start):
-    target = start(PYTHON, HANGS / "profiled.py", asleep=False)
+    target = start(SYSTEM_PYTHON, HANGS / "profiled.py", asleep=False)
     shown = text("--duration", "2s", "--mode", "cpu", target.pid)
     assert "(profiled.py)" in shown.partition("Function\n")[2].splitlines()[0]
     assert "_bootstrap" not in shown
@@ -256,7 +202,7 @@ def test_unforced_pauses_spare_a_write_that_keeps_waking(start):
 
 @pytest.mark.full_speed
 def test_interleaves_python_frames_and_names_its_locks(start):
-    target = start(PYTHON, HANGS / "profiled.py", asleep=False)
+    target = start(SYSTEM_PYTHON, HANGS / "profiled.py", asleep=False)
     profile = folded("--rate", 299, "--duration", "1s", target.pid)
     assert profile.count("collector", "collect (profiled.py)", "[python-lock results_lock]") > 250
     assert profile.count("cruncher", "[gil]") > 0
@@ -267,9 +213,7 @@ def test_interleaves_python_frames_and_names_its_locks(start):
 
 @pytest.mark.heavy("PyTorch")
 def test_pytorch_stacks_run_from_the_script_into_the_kernels(start):
-    python = PARTS / "torch/bin/python"
-    if not python.exists():
-        pytest.skip("needs PyTorch: run scripts/test --all")
+    python = part("torch/bin/python")
     profile = folded("--duration", "2s", start(python, ROOT / "bench/training.py", asleep=False).pid)
     assert profile.count("train (training.py)") > 0.9 * profile.count()
     assert any("torch::autograd::Engine::execute" in path for path in profile.paths("backward (_tensor.py)"))
@@ -278,115 +222,3 @@ def test_pytorch_stacks_run_from_the_script_into_the_kernels(start):
     # MKL's hand-written kernels have no unwind tables, and their share of the time depends on the processor.
     cut = [path for path in profile.paths("[stack cut short]") if not path[-1].startswith("mkl_")]
     assert sum(profile.counts[path] for path in cut) < 0.05 * profile.count()
-
-
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_it_and_keeps_the_result(start, profiler, ending):
-    target = start(profiled(), "split", asleep=False)
-    run = profiler(target.pid)
-    let_it_sample(run, target.pid, 20)
-    os.killpg(run.pid, ending)
-    assert "compute" in run.communicate(timeout=60)[0] and run.returncode == 0
-    assert is_left_alone(target.pid)
-
-
-@pytest.mark.parametrize("fault, cause", [(signal.SIGKILL, None), (signal.SIGSTOP, "a worker blocked")])
-def test_outlives_its_worker(start, profiler, fault, cause):
-    target = start(profiled(), "split", asleep=False)
-    run = profiler(target.pid, "--capture-timeout", "3s", "--ptrace", "never")
-    let_it_sample(run, target.pid, 60)
-    worker = wait_until(lambda: sampling_worker(run, target.pid), "the worker")
-    os.kill(worker, fault)
-    wait_until(lambda: not Path(f"/proc/{worker}").exists(), "the worker to be replaced")
-    run.send_signal(signal.SIGINT)
-    report = run.communicate(timeout=60)[0]
-    assert run.returncode == 0 and re.search(r"compute|\[running, not sampled\]", report)
-    assert cause is None or cause in report
-
-
-def test_shows_progress_on_a_terminal(start):
-    target = start(profiled(), "split", asleep=False)
-    terminal = pexpect.spawn(str(HANGDIAG), ["profile", str(target.pid)], env={**os.environ, "TERM": "xterm"})
-    terminal.expect(r"Profiling: .*1 thread, \d+ samples")
-    terminal.sendintr()
-    terminal.expect("PROFILE")
-    terminal.expect(pexpect.EOF)
-    assert terminal.wait() == 0
-
-
-def test_a_launched_command_keeps_its_streams_and_status(tmp_path):
-    script = f"read line; echo got $line; echo oops >&2; {profiled()} grow {profiled('-shared', '-fPIC')}; exit 7"
-    done = hangdiag("profile", "-o", tmp_path / "out.folded", "--", "sh", "-c", script, stdin="this\n")
-    assert (done.returncode, done.stdout) == (7, "got this\nREADY\n") and done.stderr.startswith("oops\n")
-    profile = Folded((tmp_path / "out.folded").read_text())
-    assert profile.count("profiled", "in_child") >= 10 and profile.count("sh", "[child]") >= 50
-    assert {path[0] for path in profile.paths()} <= {"sh", "profiled"}
-    brief = hangdiag("profile", "--", "true")
-    assert (brief.returncode, brief.stdout) == (0, "") and re.search("Finished|ended before", brief.stderr)
-    missing = hangdiag("profile", "--", tmp_path / "missing")
-    assert missing.returncode == 127 and "PROFILE" not in missing.stderr
-
-
-def test_a_launched_command_runs_on_after_the_duration(start, tmp_path):
-    run = start(HANGDIAG, "profile", "--duration", "100ms", "-o", "%p.txt", "--", "sh", "-c",
-                "echo $$ READY; read line; echo END", stdin=subprocess.PIPE, asleep=False, ready=None)
-    pid = read_until(run, "READY\n").split()[0]
-    wait_until((tmp_path / f"{pid}.txt").exists, "the profile")
-    run.stdin.close()
-    assert run.stdout.read() == b"END\n" and run.wait() == 0
-
-
-def test_ctrl_c_reaches_a_launched_command_and_keeps_the_result():
-    terminal = pexpect.spawn(str(HANGDIAG), ["profile", "--", str(profiled()), "doze"])
-    terminal.expect("READY")
-    command = next(pid for pid in process_tree(terminal.pid) if task_files(pid, "comm")[:1] == ["profiled\n"])
-    let_it_sample(terminal, command, 10)
-    terminal.sendintr()
-    terminal.expect("PROFILE.*Finished")
-    terminal.expect(pexpect.EOF)
-    terminal.close()
-    assert terminal.signalstatus == signal.SIGINT
-
-
-def test_speedscope_has_a_weighted_profile_for_each_thread_name(start, tmp_path):
-    target = start(profiled(), "split", 2, asleep=False)
-    text("--duration", "300ms", "-o", tmp_path / "out.json", target.pid)
-    file = json.loads((tmp_path / "out.json").read_text())
-    names = [frame["name"] for frame in file["shared"]["frames"]]
-    busy, parked = file["profiles"]
-    assert (busy["name"], parked["name"]) == ("profiled", "profiled: parked")
-    assert parked["endValue"] == pytest.approx(2 * busy["endValue"], rel=0.2)
-    assert len(busy["samples"]) == len(busy["weights"]) and sum(busy["weights"]) == pytest.approx(busy["endValue"])
-    assert names[parked["samples"][-1][-1]] == "[semaphore never]"
-
-
-@pytest.mark.full_speed
-def test_hostile_names_stay_text_in_every_format(start):
-    target = start(profiled(), "names", asleep=False)
-    outputs = {name: text("--duration", "100ms", "--format", name, target.pid)
-               for name in ("text", "folded", "speedscope", "svg")}
-    assert not any("\033" in output for output in outputs.values())
-    profile = Folded(outputs["folded"])
-    assert {path[0] for path in profile.paths()} == {r":\x0a\x1b]]><script>"}
-    assert profile.paths("main", r"evil:&amp\xff", "compute")
-    assert any(name.startswith("evil;") for name in
-               (frame["name"] for frame in json.loads(outputs["speedscope"])["shared"]["frames"]))
-    picture = ElementTree.fromstring(outputs["svg"])
-    assert len(picture.findall(".//{*}script")) == 1
-    assert {r"evil;&amp\xff", r";\x0a\x1b]]><script>"} <= {label.text for label in picture.findall(".//{*}text")}
-
-
-@pytest.mark.parametrize("arguments, status, words", [
-    ([], 2, "one pid, or a command"),
-    (["ls"], 2, "one pid, or a command"),
-    ([NO_PID], 2, "no process"),
-    (["--rate", 0, NO_PID], 2, "above 0"),
-    (["--rate", 10 ** 6, NO_PID], 2, "limit of 10000"),
-    (["--mode", "gpu", NO_PID], 2, "wall or cpu"),
-    (["--format", "html", "--", "true"], 125, "folded, speedscope"),
-    (["--method", "ptrace", "--ptrace", "never", NO_PID], 2, "forbids"),
-    (["--thread", "x" * 300, NO_PID], 2, "limit"),
-])
-def test_bad_usage_names_the_cause(arguments, status, words):
-    done = hangdiag("profile", *arguments)
-    assert done.returncode == status and words in done.stderr and not done.stdout

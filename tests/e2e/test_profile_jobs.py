@@ -1,44 +1,13 @@
 """`hangdiag profile` on jobs: who waits for whom, with perf events and without."""
-import gzip
 import os
 import re
-import shutil
-import signal
-import subprocess
 
-import pexpect
 import pytest
-from capturing import let_it_sample, sandbox
-from harness import HANGDIAG, HANGS, compile_program, process_tree, task_files, wait_until
+from harness import HANGS, compile_program, line_of
 from mpi import MPIS, ForkedJobs
+from pythons import SYSTEM_PYTHON
 
 pytestmark = pytest.mark.full_speed
-PYTHON = "/usr/bin/python3"
-
-
-def line_of(source, text):
-    return next(number for number, line in enumerate((HANGS / source).read_text().splitlines(), 1) if text in line)
-
-
-def cpu_time_of(pids):
-    return sum(int(text.split()[0]) for pid in pids for text in task_files(pid, "schedstat")) / 1e9
-
-
-@pytest.fixture
-def profile(start):
-    """A profile of a second or more, in which the job gets that much CPU time however busy the machine is."""
-    def take(pid, *options, perf=True, cpu_time=0.7):
-        run = start(*[] if perf else sandbox("no-perf"), HANGDIAG, "profile", *options, pid, asleep=False, ready=None,
-                    text=True, env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
-        let_it_sample(run, pid, 100)
-        job = process_tree(pid)
-        enough = cpu_time_of(job) + cpu_time
-        wait_until(lambda: cpu_time_of(job) >= enough, "the job to get its CPU time")
-        run.send_signal(signal.SIGINT)
-        report = run.communicate(timeout=60)[0]
-        assert run.returncode == 0
-        return report
-    return take
 
 
 def answer(report):
@@ -73,7 +42,7 @@ def test_names_the_rank_that_the_others_wait_for(profile, start, tmp_path, libra
 def test_finds_ranks_that_yield_their_only_processor_in_their_wait(profile, start, tmp_path):
     processor = min(os.sched_getaffinity(0))
     pid = start_mpi(start, tmp_path, "ompi4", "taskset", "-c", processor, "env", "OMPI_MCA_mpi_yield_when_idle=1",
-                    PYTHON, HANGS / "profiled_mpi.py")
+                    SYSTEM_PYTHON, HANGS / "profiled_mpi.py")
     assert_rank_0_is_late(profile(pid), r"profiled_mpi.py:\d+")
 
 
@@ -100,7 +69,7 @@ def test_blames_no_thread_of_a_balanced_team(profile, start):
 
 
 def test_follows_a_pool_to_its_workers_and_leaves_out_idle_threads(profile, start):
-    report = profile(start(PYTHON, HANGS / "profiled_pool.py", asleep=False).pid)
+    report = profile(start(SYSTEM_PYTHON, HANGS / "profiled_pool.py", asleep=False).pid)
     assert re.match(r"Waiting for workers: the main thread waits in Pool.map for its workers, which are in "
                     r"simulate \(profiled_pool.py:\d+\)", answer(report)), report
     assert not re.search(r"\[(sleep|queue|poll|pipe)", "".join(table(report, "Function"))), report
@@ -113,7 +82,7 @@ def test_nameless_workers_outweigh_a_named_main_thread(profile, start):
 
 
 def test_the_flame_graph_takes_the_same_threads_for_idle(profile, start):
-    picture = profile(start(PYTHON, HANGS / "profiled_pool.py", asleep=False).pid, "--format", "svg")
+    picture = profile(start(SYSTEM_PYTHON, HANGS / "profiled_pool.py", asleep=False).pid, "--format", "svg")
 
     def time_in(function):
         return map(int, re.search(rf'data-time="(\d+) (\d+) (\d+)"><title>{function} ', picture).groups())
@@ -145,39 +114,3 @@ def test_follows_training_to_the_slow_worker_or_rank(profile, training):
     assert re.match(waiting.format("0,2", 1) + r"is in augment \(profiled_torch.py:\d+\)", answer(report)), report
     report = profile(training("rank_with_slow_loader"))
     assert re.match(waiting.format("0-1", 2) + f"waits {in_decode}", answer(report)), report
-
-
-@pytest.mark.heavy("Go")
-def test_go_reads_the_pprof_file(profile, start, tmp_path):
-    if not shutil.which("go"):
-        pytest.skip("needs Go")
-    file = tmp_path / "out.pb.gz"
-    target = start("env", "RANK=0", compile_program("profiled.c"), "split", 9, asleep=False)
-    profile(target.pid, "-o", file, cpu_time=0.3)
-
-    def pprof(*options):
-        done = subprocess.run(["go", "tool", "pprof", *options, file], capture_output=True, text=True, check=True)
-        assert all("Interpreted" in line for line in done.stderr.splitlines())
-        return done.stdout
-
-    def share(function, *options):
-        rows = [row.split() for row in pprof("-top", "-cum", *options).splitlines()]
-        return sum(float(row[4].rstrip("%")) for row in rows if row[5:] == [function])
-
-    assert share("split") > 95 and share("split", "-sample_index=cpu") > 95
-    assert share("park", "-sample_index=wall") == pytest.approx(90, abs=2)
-    assert share("split", "-tagfocus=rank=0") > 95
-    assert share("park", "-sample_index=wall", "-tagignore=thread=parked") == 0
-    assert re.search(r"compute .*profiled.c:\d+", pprof("-top", "-lines"))
-
-
-def test_a_large_pprof_file_is_one_gzip_stream(profile, start, tmp_path):
-    profile(start(compile_program("profiled.c"), "split", 2000, asleep=False).pid, "-o", tmp_path / "out.pprof",
-            cpu_time=0)
-    content = gzip.decompress((tmp_path / "out.pprof").read_bytes())
-    assert len(content) > 2 ** 16 and b"[semaphore never]" in content
-
-
-def test_pprof_is_not_written_to_a_terminal():
-    output, status = pexpect.run(f"{HANGDIAG} profile --format pprof -- true", withexitstatus=True)
-    assert status == 125 and b"-o profile.pb.gz" in output

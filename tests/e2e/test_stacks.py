@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 import yama
 from binaries import Stack, build_id, libc_of, need, need_namespace, tool
-from harness import AARCH64, HANGS, compile_program, end_tree, read_until, report, threads, wait_until_asleep
+from harness import AARCH64, HANGS, compile_program, end_tree, line_of, read_until, report, threads, wait_until_asleep
 
 SHAPES = ("plain epoll variable_frame in_handler on_other_stack null_call in_vdso recursion overwritten "
           "looped rbx_frame no_cfi odd_cfi generated large_frame leaf leaf_by_pointer in_stub").split()
@@ -46,9 +46,8 @@ def shapes(*flags, ptrace="auto"):
         end_tree(process)
 
 
-def line_of(mark):
-    lines = (HANGS / "stack_shapes.c").read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if f"/* line of {mark} */" in line)
+def marked_line(mark):
+    return line_of("stack_shapes.c", f"/* line of {mark} */")
 
 
 def assert_has_source(stack):
@@ -56,7 +55,7 @@ def assert_has_source(stack):
     for function, mark in (("block_in_read", "read"), ("inlined_inner",) * 2, ("inlined_outer",) * 2,
                            ("plain",) * 2):
         frame = stack.frame(function)
-        assert (Path(frame["file"]).name, frame["line"]) == ("stack_shapes.c", line_of(mark))
+        assert (Path(frame["file"]).name, frame["line"]) == ("stack_shapes.c", marked_line(mark))
         assert frame["inlined"] == function.startswith("inlined")
 
 
@@ -183,7 +182,7 @@ def test_addresses_agree_with_eu_stack(start):
 def test_ways_of_linking(start, flags):
     stacks, warnings = look(start(shapes_program(*flags), "plain", "in_handler").pid)
     plain = stacks["plain"]
-    assert plain.exact and plain.passes(*PLAIN_CALLS) and plain.frame("plain")["line"] == line_of("plain")
+    assert plain.exact and plain.passes(*PLAIN_CALLS) and plain.frame("plain")["line"] == marked_line("plain")
     assert stacks["in_handler"].exact and stacks["in_handler"].passes("handler", "in_handler")
     assert not warnings
 
