@@ -72,6 +72,16 @@ def wait_until(condition, what="the condition", timeout=60):
     return result
 
 
+def wait_for_verdict(verdict, *arguments):
+    """For a healthy target that takes a while to reach that state. No report on the way may call it hung."""
+    def is_reached():
+        parsed = report(*arguments)
+        assert parsed["verdict"] not in HANG_VERDICTS, parsed["findings"]
+        return parsed["verdict"] == verdict
+
+    wait_until(is_reached, f"the verdict {verdict}")
+
+
 def process_tree(pid):
     children = []
     for listing in task_files(pid, "children"):

@@ -1,9 +1,11 @@
 """How clues become findings: one chain for each cause, root first, and what a rule may and may not change."""
+import json
 import signal
 import subprocess
 import sys
 
 import pytest
+from capturing import watching
 from harness import compile_program, finding_ids, first_screen, process_tree, report, task_files, wait_until
 from snapshots import SECOND, Snapshot
 
@@ -143,8 +145,10 @@ def test_the_order_of_targets_changes_no_verdict(start):
 
 
 def test_a_process_that_ends_in_the_window_is_not_progressing(start):
-    idle = start("sh", "-c", "echo READY; read line", stdin=subprocess.PIPE)
-    parsed = report("--window", "2s", idle.pid, start("sleep", "1", ready=None).pid)
+    idle, ending = (start("sh", "-c", "echo READY; read line; exit 0", stdin=subprocess.PIPE) for _ in range(2))
+    with watching("--window", "2s", idle.pid, ending.pid) as run:
+        ending.stdin.close()
+        parsed = json.load(run.stdout)
     assert (parsed["verdict"], parsed["processes"][1]["verdict"]) == ("unknown", "unknown")
 
 

@@ -13,12 +13,11 @@ from pathlib import Path
 import pytest
 import yama
 from capturing import (awkward, is_exact, is_left_alone, marked_processes, needs_root, process_of, report_under,
-                       sandbox, shows_wait_channels, thread_named)
+                       sandbox, shows_wait_channels, thread_named, watching)
 from harness import (AARCH64, HANGDIAG, finding_ids, functions, hangdiag, process_tree, report, task_files, threads,
                      wait_until)
 
 # Where they are mounted, the file to write, and what freezes and thaws.
-SLEEP_CALLS = ("101", "115") if AARCH64 else ("35", "230")  # nanosleep and clock_nanosleep
 FREEZERS = {
     "v1": (["/sys/fs/cgroup/freezer"], "freezer.state", "FROZEN", "THAWED"),
     "v2": (["/sys/fs/cgroup/unified", "/sys/fs/cgroup"], "cgroup.freeze", "1", "0"),
@@ -27,18 +26,6 @@ FREEZERS = {
 
 def states(pid):
     return [stat.rpartition(") ")[2][0] for stat in task_files(pid, "stat")]
-
-
-@contextlib.contextmanager
-def watching(*arguments):
-    """Yields hangdiag once it has finished its first look."""
-    command = [HANGDIAG, "--format", "json", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as run:
-        try:
-            wait_until(lambda: Path(f"/proc/{run.pid}/syscall").read_text().split()[0] in SLEEP_CALLS, "the first look")
-            yield run
-        finally:
-            run.kill()
 
 
 @contextlib.contextmanager
@@ -145,13 +132,16 @@ def test_exec_between_looks_brings_the_new_program(start):
     assert "lock_both" in functions(parsed, thread_named(parsed, "forwards"))
 
 
-def test_exit_between_looks(start):
-    target = start(awkward(), "idle")
-    with watching("--window", "1s", target.pid) as run:
-        target.kill()
-        target.wait()
+@pytest.mark.parametrize("reaped", [False, True])
+def test_a_target_that_ends_between_looks_is_not_called_healthy(start, reaped):
+    target = start("sh", "-c", "echo READY; read line; exit 0", stdin=subprocess.PIPE)
+    with watching("--window", "20s", target.pid) as run:
+        target.stdin.close()
+        if reaped:
+            target.wait()
         parsed = json.load(run.stdout)
-    assert parsed["processes"][0]["exited"] and parsed["verdict"] not in ("deadlock", "stuck")
+    assert parsed["processes"][0]["exited"] and parsed["verdict"] == "unknown"
+    assert "it ended while it was watched" in parsed["summary"]
 
 
 def test_a_worker_killed_at_random_moments_is_replaced(start, tmp_path):

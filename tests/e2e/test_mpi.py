@@ -2,7 +2,7 @@
 import subprocess
 
 import pytest
-from harness import HANGS, first_screen, hangdiag, report, threads, wait_until
+from harness import HANGS, first_screen, hangdiag, report, threads, wait_for_verdict, wait_until
 from mpi import MPIS
 
 pytestmark = pytest.mark.heavy("Open MPI and MPICH")
@@ -86,7 +86,7 @@ def test_a_healthy_job_is_not_called_hung(start, tmp_path, mpi, mode, ranks):
 def test_a_token_that_goes_round_is_no_cycle_of_receives(start, tmp_path, mpi, agent):
     prefix = with_agent() if agent else []
     job = start(*MPIS[mpi].command(tmp_path, 4, *prefix, MPIS[mpi].build(), "pass_token"), asleep=False)
-    wait_until(lambda: report("--window", "1s", job.pid)["verdict"] == "progressing", "the ranks to get a turn")
+    wait_for_verdict("progressing", "--window", "1s", job.pid)  # on a busy machine, a window may see no turn
 
 
 def test_bytes_that_cross_a_slow_link_are_progress_until_it_fails(start, tmp_path):
@@ -99,4 +99,4 @@ def test_bytes_that_cross_a_slow_link_are_progress_until_it_fails(start, tmp_pat
     configure("tc qdisc add dev lo root tbf rate 4mbit burst 128kb latency 100ms")
     assert report("--window", "2s", job.pid)["verdict"] == "progressing"
     configure("ip link set lo down")
-    wait_until(lambda: report("--window", "500ms", job.pid)["verdict"] == "unknown", "the last bytes to be counted")
+    wait_for_verdict("unknown", "--window", "500ms", job.pid)  # once the last bytes are counted

@@ -5,7 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from harness import HANG_VERDICTS, ROOT, compile_program, hangdiag, process_tree, report, wait_until
+from harness import (HANG_VERDICTS, ROOT, compile_program, hangdiag, process_tree, report, wait_for_verdict, wait_until,
+                     wait_until_asleep)
 
 WINDOW = ("--window", "700ms")
 
@@ -37,11 +38,6 @@ def test_activity_is_not_progress(start, mode, verdict, flags):
 def test_a_long_loop_that_changes_nothing_is_caught(mode, verdict):
     """Ten live looks can miss the repeats of a loop with many states: bench/misses.py counts how often."""
     assert report(ROOT / f"tests/data/{mode}.snapshot")["verdict"] == verdict
-
-
-def test_a_target_that_ends_in_the_window_is_not_called_healthy(start):
-    parsed = report("--window", "100s", start("sleep", "2", ready=None).pid)
-    assert parsed["verdict"] == "unknown" and "it ended while it was watched" in parsed["summary"]
 
 
 @pytest.mark.parametrize("runs", [50, pytest.param(1000, marks=pytest.mark.heavy("a thousand runs"))])
@@ -90,7 +86,7 @@ def test_nginx_idle_and_loaded(start, tmp_path):
     nginx = shutil.which("nginx") or "/usr/sbin/nginx"
     server = start(nginx, "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr", ready=None, asleep=False)
     wait_until(lambda: len(process_tree(server.pid)) == 3, "the workers")
-    wait_until(lambda: report(*WINDOW, server.pid)["verdict"] != "progressing", "start-up to end")
+    wait_until_asleep(server.pid)
     assert_healthy(server.pid, "idle")
     start(sys.executable, "-c", "import http.client\nprint('READY', flush=True)\nfor _ in range(10**5):\n"
           f" c = http.client.HTTPConnection('127.0.0.1', {port}); c.request('GET', '/'); c.getresponse().read()",
@@ -137,6 +133,5 @@ def test_other_runtimes_are_not_misjudged(start, tmp_path, name, source, build, 
     if build:
         subprocess.run(build, cwd=tmp_path, check=True)
     idle = start(*command, "idle", asleep=False, stdin=subprocess.PIPE)
-    assert_healthy(idle.pid, "idle", "progressing")
-    wait_until(lambda: report(*WINDOW, idle.pid)["verdict"] == "idle", "an idle verdict")
+    wait_for_verdict("idle", *WINDOW, idle.pid)  # once its compiler and collector have settled
     assert_healthy(start(*command, "busy", asleep=False).pid, "progressing")

@@ -56,8 +56,8 @@ def test_extension_lock_left_behind(run, tmp_path):
 
 
 def assert_database_named(pid, path, holder):
-    parsed = wait_until(lambda: main_wait(found := report(pid))["kind"] == "file-lock" and found)
-    assert main_wait(parsed)["object"] == str(path)
+    parsed = report(pid)
+    assert (main_wait(parsed)["kind"], main_wait(parsed)["object"]) == ("file-lock", str(path))
     assert [waker["pid"] for waker in main_wait(parsed)["wakers"]] == [parsed["processes"][1]["pid"]]
     assert holder in first_finding(parsed)
     assert parsed["verdict"] not in HANG_VERDICTS
