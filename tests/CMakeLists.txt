@@ -10,7 +10,7 @@ foreach(source IN LISTS unit_tests)
   set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 120)
 endforeach()
 
-# The end-to-end tests mostly wait, so they run on more workers than there are cores.
+set(HANGDIAG_PYTEST_OPTIONS "-n;4" CACHE STRING "Options for the end-to-end tests")
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
-add_test(NAME end_to_end COMMAND ${PYTEST} -n 4 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+add_test(NAME end_to_end COMMAND ${PYTEST} ${HANGDIAG_PYTEST_OPTIONS} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(end_to_end PROPERTIES LABELS e2e ENVIRONMENT HANGDIAG=$<TARGET_FILE:hangdiag>)

@@ -11,6 +11,8 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 HANGS = ROOT / "tests/hangs"
 HANGDIAG = Path(os.environ.get("HANGDIAG", ROOT / "build/hangdiag")).resolve()
@@ -19,6 +21,11 @@ PARTS = Path(os.environ.get("HANGDIAG_PARTS", Path.home() / ".cache/hangdiag-tes
 EMULATED = "HANGDIAG_TEST_EMULATED" in os.environ  # set by scripts/guest
 AARCH64 = platform.machine() == "aarch64"
 HANG_VERDICTS = ("deadlock", "crashed", "stopped", "stuck", "spinning")
+
+
+def slow(*values):
+    """Parameters that repeat a mechanism at some cost. Plain scripts/test leaves them out."""
+    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
 
 
 def hangdiag(*arguments, stdin="", timeout=60, **options):

@@ -133,6 +133,7 @@ def test_unfolded_files_are_folded_as_they_are_read_and_saved_again(tmp_path):
     assert reports(tmp_path / "saved") == expected
 
 
+@pytest.mark.slow
 def test_a_later_snapshot_of_some_ranks_makes_a_series(tmp_path):
     nodes = [node_text(node, in_allreduce) for node in range(NODES)]
     nodes += [node_text(node, working).replace("time=17000", "time=17001") for node in (0, 2)]

@@ -8,8 +8,8 @@ import pytest
 import yama
 from binaries import gcore
 from capturing import skip_unless_runs
-from harness import (HANGDIAG, ROOT, compile_program, finding_ids, functions, hangdiag, report, task_files, threads,
-                     wait_until_asleep)
+from harness import (HANGDIAG, ROOT, compile_program, finding_ids, functions, hangdiag, report, slow, task_files,
+                     threads, wait_until_asleep)
 
 SELECTED = "python print('SELECTED', gdb.selected_thread().ptid[1], gdb.selected_frame().name())"
 NUMBERS = "python print('NUMBERS', *(f'{t.ptid[1]}={t.num}' for t in gdb.selected_inferior().threads()))"
@@ -61,7 +61,7 @@ def check_cycle(session, expected):
     assert function in ("post_entry", "rotate_journal")
 
 
-@pytest.mark.parametrize("flags", [(), ("-O0",)])
+@pytest.mark.parametrize("flags", [(), *slow(("-O0",))])
 def test_a_live_process_gets_the_diagnosis_of_the_command_line(gdb, start, flags):
     target = start(compile_program("locks.c", *flags), "mutex_cycle")
     session = gdb("-p", target.pid)

@@ -8,7 +8,7 @@ import time
 import pytest
 from capturing import (is_exact, is_left_alone, marked_processes, needs_root, report_under, run_under, sandbox,
                        saved_looks, shows_wait_channels, switch_counts, thread_named)
-from harness import HANGDIAG, compile_program, functions, report, task_files, threads, wait_until
+from harness import HANGDIAG, compile_program, functions, report, slow, task_files, threads, wait_until
 
 
 @pytest.fixture
@@ -94,7 +94,7 @@ def test_a_thread_busy_in_a_large_read_is_not_paused(delicate, tmp_path, wrapper
     assert_unharmed(target)
 
 
-@pytest.mark.parametrize("mode", ["device", "random", "send", "receive", "splice", "copy"])
+@pytest.mark.parametrize("mode", ["device", "send", *slow("random", "receive", "splice", "copy")])
 def test_without_perf_no_transfer_is_cut_short(delicate, tmp_path, mode):
     target = delicate(mode, asleep=False)
     run_under(sandbox("no-perf"), "--window", "300ms", "--save", tmp_path / "saved", target.pid)
@@ -131,7 +131,7 @@ def test_a_thread_that_is_spared_still_shows_its_work(delicate, tmp_path):
     assert "[in the kernel]" in profile and "cut a transfer short" in " ".join(profile.split())
 
 
-@pytest.mark.parametrize("mode", ["yield", "try_poll", "read_poll", "compute"])
+@pytest.mark.parametrize("mode", ["read_poll", "compute", *slow("yield", "try_poll")])
 def test_without_perf_a_thread_that_moves_no_bytes_gets_its_stack(delicate, mode):
     target = delicate(mode, asleep=False)
     parsed = report_under(sandbox("no-perf"), target.pid)
@@ -165,7 +165,7 @@ def test_no_queued_signal_is_lost(delicate):
         assert_unharmed(target)
 
 
-@pytest.mark.parametrize("mode", ["asleep", "restarts", "flipping", "signals"])
+@pytest.mark.parametrize("mode", ["asleep", "flipping", *slow("restarts", "signals")])
 def test_killing_hangdiag_leaves_no_trace(delicate, tmp_path, mode):
     target = delicate(mode, asleep=mode in ("asleep", "restarts"))
     mark = tmp_path / "report"

@@ -3,14 +3,14 @@ import subprocess
 
 import pytest
 from capturing import caps_memory
-from harness import HANGDIAG, ROOT
+from harness import HANGDIAG, ROOT, slow
 
 MEBIBYTE = 1 << 20
 SNAPSHOT = r"printf 'hangdiag-snapshot version=1\nprocess pid=1\n'"
 STACK = r"printf 'TID 7:\n#0  0x1 poll\n'"
 
 pytestmark = caps_memory
-slow = pytest.mark.heavy("a few seconds")
+lengthy = pytest.mark.heavy("a few seconds")
 
 
 def capped(producer, *arguments, mebibytes=64):
@@ -24,13 +24,13 @@ def assert_refused(done, words):
     assert (done.returncode, done.stdout) == (2, "") and words in done.stderr, done.stderr
 
 
-@slow
+@lengthy
 @pytest.mark.parametrize("producer", ["cat /dev/zero", f"{SNAPSHOT}; yes future x=$(seq -s_ 2000)"])
 def test_endless_input_is_refused_in_little_memory(producer):
     assert_refused(capped(producer), "1 GiB")
 
 
-@slow
+@lengthy
 @pytest.mark.parametrize("producer", [f"{SNAPSHOT}; yes 'thread\nlook'",
                                       r"seq inf | sed 's/.*/TID &:\n#0  0x1 poll/'"])
 def test_endless_threads_are_refused(producer):
@@ -56,19 +56,19 @@ def test_a_line_larger_than_memory_is_skipped():
     assert done.returncode == 3 and "poll" in done.stdout and "1 MiB" in done.stdout
 
 
-@slow
+@lengthy
 def test_a_stack_deeper_than_memory_keeps_both_ends():
     done = capped(rf"{STACK}; seq 1000000 | sed 's/.*/#& 0x2 descend/'; echo '#1000001 0x3 main'")
     assert done.returncode == 3 and "poll" in done.stdout and "main" in done.stdout, done.stderr
 
 
-@slow
+@lengthy
 def test_a_log_larger_than_memory_is_read_as_a_stream():
     done = capped(f"yes 'step 17: loss 0.25, 4096 samples a second' | head -c 100M; echo; {STACK}")
     assert done.returncode == 3 and "poll" in done.stdout, done.stderr
 
 
-@pytest.mark.parametrize("report_format", ["text", "json", "markdown", "html", "dot"])
+@pytest.mark.parametrize("report_format", ["text", "json", *slow("markdown", "html", "dot")])
 def test_ten_thousand_different_stacks_fit_in_every_format(report_format):
     done = capped(r"seq 10000 | sed 's/.*/TID &:\n#0  0x1 poll\n#1  0x2 serve_&/'", "--format", report_format,
                   "-", mebibytes=256)

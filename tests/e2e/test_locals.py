@@ -90,6 +90,7 @@ def test_gdb_reads_native_values_and_changes_nothing(start, tmp_path):
     assert shown == "$1 = 42\n"
 
 
+@pytest.mark.slow
 def test_gdb_lands_on_the_users_frame(start):
     pid = start(compile_program("native_values.c", "-O0")).pid
     assert "descend (depth=0)" in shell("gdb", pid).split("[Current thread")[-1]

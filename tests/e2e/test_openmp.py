@@ -4,7 +4,7 @@ import os
 import pytest
 
 from binaries import gcore, need
-from harness import PARTS, compile_program, first_screen, report, threads, wait_until
+from harness import PARTS, compile_program, first_screen, report, slow, threads, wait_until
 
 HEAVY = pytest.mark.heavy("libomp, gfortran or busy processors")
 RUNTIMES = [("libgomp", "passive"), pytest.param("libgomp", "active", marks=HEAVY),
@@ -36,21 +36,20 @@ def constructs(parsed):
     return sorted((each["wait"] or {}).get("attributes", {}).get("openmp", "") for each in threads(parsed))
 
 
-def settled(target, expected):
+def settled(target, expected, *options):
     """Spinning threads never fall asleep, so only their waits show that all have arrived."""
-    wait_until(lambda: constructs(report("--window", "0", target.pid)) == expected, "the team to block", 10)
-    return report(target.pid)
+    wait_until(lambda: constructs(report("--window", "0", target.pid)) == expected, "the team to block")
+    return report(*options, target.pid)
 
 
 @pytest.mark.parametrize("runtime, policy", RUNTIMES)
 @pytest.mark.parametrize("mode, expected, words", HANGS, ids=[hang[0] for hang in HANGS])
-def test_hangs(launch, runtime, policy, mode, expected, words):
-    target = launch(runtime, policy, mode)
-    parsed = settled(target, expected)
+def test_hangs(launch, tmp_path, runtime, policy, mode, expected, words):
+    parsed = settled(launch(runtime, policy, mode), expected, "--save", tmp_path / "saved")
     assert parsed["verdict"] in ("deadlock", "stuck") and len(parsed["findings"]) == 1
     if policy == "active":
         assert all(each["wait"]["attributes"]["spinning"] for each in threads(parsed))
-    screen = " ".join(first_screen(target.pid).split())
+    screen = " ".join(first_screen(tmp_path / "saved").split())
     assert all(word in screen for word in words) and "wake-up" not in screen, screen
 
 
@@ -66,8 +65,8 @@ def test_cores(launch, tmp_path, runtime, policy):
 
 
 @pytest.mark.parametrize("runtime, policy", RUNTIMES)
-@pytest.mark.parametrize("mode", ["imbalanced", "many_barriers", "contended", "long_critical", "long_single",
-                                  "short_regions", "short_tasks"])
+@pytest.mark.parametrize("mode", ["imbalanced", "many_barriers", "long_critical",
+                                  *slow("contended", "long_single", "short_regions", "short_tasks")])
 def test_healthy_programs(launch, runtime, policy, mode):
     verdict = report(launch(runtime, policy, mode).pid)["verdict"]
     assert verdict == "progressing"
@@ -96,8 +95,8 @@ def test_the_libraries_of_conda(launch, tmp_path, compiler, part):
         (tmp_path / name).symlink_to(library)
     mode, expected, words = HANGS[-1]
     target = launch(None, "passive", mode, compiler=compiler, LD_LIBRARY_PATH=tmp_path)
-    assert settled(target, expected)["verdict"] in ("deadlock", "stuck")
-    assert all(word in " ".join(first_screen(target.pid).split()) for word in words)
+    assert settled(target, expected, "--save", tmp_path / "saved")["verdict"] in ("deadlock", "stuck")
+    assert all(word in " ".join(first_screen(tmp_path / "saved").split()) for word in words)
 
 
 @HEAVY

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from capturing import AS_NOBODY, is_left_alone, let_it_sample, needs_root, run_under, sandbox, switch_counts
-from harness import HANGS, ROOT, task_files, wait_until
+from harness import HANGS, ROOT, slow, task_files, wait_until
 from profiles import Folded, folded, profiled, text
 from pythons import SYSTEM_PYTHON, part
 
@@ -74,7 +74,7 @@ def as_nobody(start, public_folder):
 
 
 @needs_root
-@pytest.mark.parametrize("method", ["perf", "ptrace"])
+@pytest.mark.parametrize("method", ["perf", *slow("ptrace")])
 def test_measures_the_split_as_an_ordinary_user(as_nobody, method):
     pid, options = as_nobody("split")
     assert_split(pid, method, "--mode", "cpu", *(["--method", "ptrace"] if method == "ptrace" else []), **options)
@@ -151,7 +151,7 @@ def test_unwinds_a_sleeper_once_and_notices_when_it_wakes(start, profiler):
     assert profile.count("sleeper", "[semaphore later]") > 0 and profile.count("sleeper", "after_waking") >= 15
 
 
-@pytest.mark.parametrize("method", ["auto", "ptrace"])
+@pytest.mark.parametrize("method", ["auto", *slow("ptrace")])
 def test_follows_new_threads_children_and_libraries(start, profiler, method):
     target = start(profiled(), "grow", profiled("-shared", "-fPIC"), stdin=subprocess.PIPE)
     run = profiler(target.pid, "--format", "folded", "--method", method)

@@ -54,7 +54,8 @@ def test_blames_no_rank_of_a_balanced_job(profile, start, tmp_path):
     assert len(table(report, "Rank ")) == 3
 
 
-@pytest.mark.parametrize("mode, perf, late", [("uneven", True, r"thread \d+"), ("serial", False, "the main thread")])
+@pytest.mark.parametrize("mode, perf, late", [("uneven", True, r"thread \d+"),
+                                              pytest.param("serial", False, "the main thread", marks=pytest.mark.slow)])
 def test_names_the_thread_that_its_team_waits_for(profile, start, mode, perf, late):
     report = profile(start(compile_program("profiled_openmp.c", "-fopenmp"), mode, asleep=False).pid, perf=perf)
     line = line_of("profiled_openmp.c", "void refine") + 2
@@ -81,6 +82,7 @@ def test_nameless_workers_outweigh_a_named_main_thread(profile, start):
     assert "of the time goes to [nameless_encoder]" in answer(report), report
 
 
+@pytest.mark.slow
 def test_the_flame_graph_takes_the_same_threads_for_idle(profile, start):
     picture = profile(start(SYSTEM_PYTHON, HANGS / "profiled_pool.py", asleep=False).pid, "--format", "svg")
 

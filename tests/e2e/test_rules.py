@@ -54,7 +54,7 @@ def test_from_a_live_hang_to_a_tested_rule(start, tmp_path):
 
 
 @pytest.mark.parametrize("mode, flags", [
-    ("terminate_twice", ["-s"]),
+    pytest.param("terminate_twice", ["-s"], marks=pytest.mark.slow),
     ("heap_corrupted", ["-static", "-s"]),
     ("destroy_with_waiter", ["-static", "-s"]),
 ])

@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 from binaries import gcore
-from harness import (HANGDIAG, HANGS, finding_ids, first_screen, functions, hangdiag, read_until, report, threads,
-                     wait_until_asleep)
+from harness import (HANGDIAG, HANGS, finding_ids, first_screen, functions, hangdiag, read_until, report, slow,
+                     threads, wait_until_asleep)
 from pythons import SYSTEM_PYTHON, part
 
 heavy = pytest.mark.heavy("CPython 3.9 to 3.15, and uvloop")
@@ -116,7 +116,7 @@ def test_hangs(start_mode, mode, verdict, finding):
     assert (parsed["verdict"], finding_ids(parsed)[0]) == (verdict, finding)
 
 
-@pytest.mark.parametrize("mode", ["no_producer", "dead_consumer", "fed_by_client"])
+@pytest.mark.parametrize("mode", ["no_producer", *slow("dead_consumer", "fed_by_client")])
 def test_ignoring_sigint_changes_no_verdict(start_mode, mode):
     """A job in a script's background ignores it, and asyncio.run then installs no handler."""
     handled, ignored = (report(*BRIEFLY, settled(start_mode, mode, flavour)) for flavour in ["system", "no-sigint"])
@@ -194,14 +194,14 @@ def test_a_wait_that_something_can_end_is_idle(start_mode, mode):
     assert report(*BRIEFLY, settled(start_mode, mode))["verdict"] == "idle"
 
 
-@pytest.mark.parametrize("mode", ["light_work", "background_work", "survivor", "light_work_in_background",
-                                  "slow_server"])
+@pytest.mark.parametrize("mode", ["light_work", "survivor",
+                                  *slow("background_work", "light_work_in_background", "slow_server")])
 def test_light_work_is_progress(start_mode, mode):
     parsed = report(start_mode(mode))
     assert (parsed["verdict"], finding_ids(parsed)) == ("progressing", [])
 
 
-@pytest.mark.parametrize("mode", ["light_work", "background_work"])
+@pytest.mark.parametrize("mode", ["background_work", *slow("light_work")])
 def test_the_watchdog_leaves_light_work_alone(mode, tmp_path):
     done = hangdiag("run", "--stall", "1s", "--kill", "--", SYSTEM_PYTHON, "-B", HANGS / "python_tasks.py", mode,
                     "brief", cwd=tmp_path)
@@ -220,28 +220,28 @@ def test_the_watchdog_sees_past_a_task_that_only_logs(start, mode, wait):
 
 def test_a_core_and_a_snapshot_give_the_same(start_mode, tmp_path):
     pid = settled(start_mode, "cycle_in_server")
-    live = report("--save", tmp_path / "saved", pid)
+    live = report(*BRIEFLY, "--save", tmp_path / "saved", pid)
     for parsed in report(gcore(pid, tmp_path)), report(tmp_path / "saved"):
         assert waits_of(parsed) == waits_of(live)
         assert (parsed["verdict"], finding_ids(parsed)[0]) == ("stuck", "task-cycle")
 
 
 def test_no_rule_is_drafted_from_a_task(start_mode):
-    done = hangdiag("rules", "new", "--id", "mine", settled(start_mode, "relock"))
+    done = hangdiag("rules", "new", "--id", "mine", *BRIEFLY, settled(start_mode, "relock"))
     assert done.returncode == 2 and "rules match threads" in done.stderr
 
 
 def test_the_shell_and_the_page_list_tasks(start_mode):
     pid = settled(start_mode, "cycle_in_server")
-    rows = hangdiag("shell", pid, stdin="tasks take_both\n").stdout
+    rows = hangdiag("shell", *BRIEFLY, pid, stdin="tasks take_both\n").stdout
     assert 'task "writer"' in rows and '2 of 3 tasks match "take_both"' in rows
-    assert "writer" in hangdiag("--format", "html", pid).stdout
+    assert "writer" in hangdiag("--format", "html", *BRIEFLY, pid).stdout
 
 
 def test_tasks_have_locals_only_when_asked(start_mode, tmp_path):
     pid = settled(start_mode, "dead_consumer")
-    assert "locals" not in tasks_by_name(report(pid))["consumer"]
-    live = report("--locals", "--save", tmp_path / "saved", pid)
+    assert "locals" not in tasks_by_name(report(*BRIEFLY, pid))["consumer"]
+    live = report(*BRIEFLY, "--locals", "--save", tmp_path / "saved", pid)
     for parsed in live, report(tmp_path / "saved"):
         assert {"frame": 0, "name": "row", "value": "{}"} in tasks_by_name(parsed)["consumer"]["locals"]
-    assert "row = {}" in hangdiag("shell", pid, stdin="locals\n").stdout
+    assert "row = {}" in hangdiag("shell", *BRIEFLY, pid, stdin="locals\n").stdout

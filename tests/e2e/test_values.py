@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from binaries import gcore
-from harness import HANGS, HANG_VERDICTS, compile_program, finding_ids, first_screen, report, wait_until
+from harness import HANGS, HANG_VERDICTS, compile_program, finding_ids, first_screen, report, slow, wait_until
 from pythons import SYSTEM_PYTHON, by_python_name, part
 
 PROGRAM = HANGS / "python_values.py"
@@ -63,7 +63,7 @@ def assert_database_named(pid, path, holder):
     assert parsed["verdict"] not in HANG_VERDICTS
 
 
-@pytest.mark.parametrize("journal", ["delete", "wal", "truncate"])
+@pytest.mark.parametrize("journal", ["delete", *slow("wal", "truncate")])
 def test_sqlite_busy_handler_names_database_and_holder(run, tmp_path, journal):
     """With the last journal, the holder is a reader."""
     assert_database_named(run("database", journal, asleep=False).pid, tmp_path / "runs.db", "keep_transaction")

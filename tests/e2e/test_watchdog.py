@@ -5,10 +5,10 @@ import sys
 
 import pytest
 from capturing import sandbox
-from harness import HANGDIAG, HANGS, compile_program, finding_ids, read_until, wait_until
+from harness import HANGDIAG, HANGS, compile_program, finding_ids, read_until, slow, wait_until
 
 
-@pytest.fixture(params=["perf", "without-perf"])
+@pytest.fixture(params=["perf", *slow("without-perf")])
 def guard(request, start):
     """Starts a command under the watchdog, which writes report.json."""
     wrapper = [] if request.param == "perf" else sandbox("no-perf")
@@ -45,8 +45,8 @@ def test_a_pool_that_writes_now_and_then_is_left_alone(guard, tmp_path):
 
 @pytest.mark.parametrize("command", [
     python("paced_by_an_event"),
-    ("--progress-in", "paced_by_an_event", *python("paced_by_an_event")),
-    ("perl", "-e", '$| = 1; print "READY\\n"; select undef, undef, undef, 0.1 for 1..40; exit 7'),
+    *slow(("--progress-in", "paced_by_an_event", *python("paced_by_an_event")),
+          ("perl", "-e", '$| = 1; print "READY\\n"; select undef, undef, undef, 0.1 for 1..40; exit 7')),
 ], ids=["event", "named", "perl"])
 def test_a_loop_that_may_work_between_timed_waits_is_not_ended(guard, command):
     assert guard(*command).wait(60) == 7
@@ -95,7 +95,7 @@ def test_a_throttled_job_is_left_alone(guard):
     assert guard("sh", "-c", script).wait(60) == 7
 
 
-@pytest.mark.parametrize("signal", [("--progress-file", "metr*"), ("--progress-in", "log_metrics")])
+@pytest.mark.parametrize("signal", [("--progress-file", "metr*"), *slow(("--progress-in", "log_metrics"))])
 def test_the_users_signal_decides_alone(guard, tmp_path, signal):
     assert guard(*signal, *python("waiting_beside_its_log")).wait(60) == 7
     assert not (tmp_path / "report.json").exists()
