@@ -1,11 +1,14 @@
 #include "unwind/line_table.h"
 
 #include <dwarf.h>
+#include <sys/param.h>
 
 #include "base/vector.h"
+#include "unwind/line_skim.h"
 
 enum {
-    ROWS_PER_BOOKMARK = 256
+    BYTES_PER_BOOKMARK = 1024,
+    LEAST_SKIMMED_SIZE = 32 << 10, /* a shorter program does not repay the skimmer's tables */
 };
 
 struct line_file_entry {
@@ -17,14 +20,6 @@ struct line_file_entry {
 
 typedef VECTOR(struct line_file_entry) entries;
 
-/* A row, and the rest of the program. */
-struct line_state {
-    struct byte_reader program;
-    uint64_t address, file;
-    uint32_t line;
-    bool ends_sequence;
-};
-
 struct bookmark {
     struct line_state first;
     uint64_t end;
@@ -33,9 +28,8 @@ struct bookmark {
 struct line_table {
     struct arena *arena;
     uint8_t advances[UINT8_MAX + 1]; /* of the address, for each special opcode: a division would be slow */
-    uint8_t instruction_size, line_range, first_special;
-    int8_t line_base;
-    const unsigned char *argument_counts;
+    struct line_encoding encoding;
+    const struct line_skimmer *skimmer; /* or NULL */
     entries folders, files;
     VECTOR(struct bookmark) bookmarks;
     struct line_state furthest;
@@ -128,20 +122,20 @@ static bool read_header(struct line_table *table, struct byte_reader *unit, stru
     byte_reader_skip(unit, version >= 5 ? 2 : 0); /* the sizes of addresses and segments */
     struct byte_reader *bytes = &header->bytes;
     *bytes = byte_reader_split(unit, byte_reader_fixed(unit, header->offset_size));
-    table->instruction_size = (uint8_t)byte_reader_fixed(bytes, 1);
+    table->encoding.instruction_size = (uint8_t)byte_reader_fixed(bytes, 1);
     byte_reader_skip(bytes,
                      version >= 4 ? 2 : 1); /* operations per instruction, and the default of is_stmt */
-    table->line_base = (int8_t)byte_reader_fixed(bytes, 1);
-    table->line_range = (uint8_t)byte_reader_fixed(bytes, 1);
-    table->first_special = (uint8_t)byte_reader_fixed(bytes, 1);
-    table->argument_counts = byte_reader_skip(bytes, table->first_special - UINT64_C(1));
+    table->encoding.line_base = (int8_t)byte_reader_fixed(bytes, 1);
+    table->encoding.line_range = (uint8_t)byte_reader_fixed(bytes, 1);
+    table->encoding.first_special = (uint8_t)byte_reader_fixed(bytes, 1);
+    table->encoding.argument_counts = byte_reader_skip(bytes, table->encoding.first_special - UINT64_C(1));
     if (version >= 5) {
         read_described_list(table->arena, header, &table->folders);
         read_described_list(table->arena, header, &table->files);
     } else {
         read_old_lists(table, bytes, folder);
     }
-    return !bytes->failed && version >= 2 && version <= 5 && table->line_range;
+    return !bytes->failed && version >= 2 && version <= 5 && table->encoding.line_range;
 }
 
 /* Returns whether it has made a row. */
@@ -159,18 +153,18 @@ static inline void run_standard(const struct line_table *table, struct line_stat
 {
     struct byte_reader *program = &state->program;
     if (opcode == DW_LNS_advance_pc)
-        state->address += table->instruction_size * byte_reader_variable(program, false);
+        state->address += table->encoding.instruction_size * byte_reader_variable(program, false);
     else if (opcode == DW_LNS_advance_line)
         state->line += (uint32_t)byte_reader_variable(program, true);
     else if (opcode == DW_LNS_set_file)
         state->file = byte_reader_variable(program, false);
     else if (opcode == DW_LNS_const_add_pc)
-        state->address +=
-            (uint64_t)table->instruction_size * table->advances[UINT8_MAX - table->first_special];
+        state->address += (uint64_t)table->encoding.instruction_size *
+                          table->advances[UINT8_MAX - table->encoding.first_special];
     else if (opcode == DW_LNS_fixed_advance_pc)
         state->address += byte_reader_fixed(program, 2);
     else
-        for (size_t count = table->argument_counts[opcode - 1]; count; count--)
+        for (size_t count = table->encoding.argument_counts[opcode - 1]; count; count--)
             byte_reader_variable(program, false);
 }
 
@@ -182,10 +176,11 @@ __attribute__((always_inline)) static inline bool next_row(const struct line_tab
         *state = (struct line_state){.program = state->program, .file = 1, .line = 1};
     while (state->program.next != state->program.end) {
         unsigned opcode = *state->program.next++;
-        if (opcode >= table->first_special) {
-            unsigned special = opcode - table->first_special, advance = table->advances[special];
-            state->address += (uint64_t)table->instruction_size * advance;
-            state->line += (uint32_t)table->line_base + special - advance * table->line_range;
+        if (opcode >= table->encoding.first_special) {
+            unsigned special = opcode - table->encoding.first_special, advance = table->advances[special];
+            state->address += (uint64_t)table->encoding.instruction_size * advance;
+            state->line +=
+                (uint32_t)table->encoding.line_base + special - advance * table->encoding.line_range;
             return true;
         }
         if (opcode == DW_LNS_copy || (opcode == 0 && run_extended(state)))
@@ -208,9 +203,16 @@ static bool add_bookmark(struct line_table *table)
         table->in_discarded_code = address_is_discarded(state->address);
     }
     struct bookmark bookmark = {.first = *state};
-    for (size_t row = 0; row < ROWS_PER_BOOKMARK && !state->ends_sequence; row++)
+    const unsigned char *limit =
+        state->program.next + MIN(state->program.end - state->program.next, BYTES_PER_BOOKMARK);
+    while (!state->ends_sequence) {
+        if (table->skimmer)
+            line_skim(table->skimmer, state, limit);
         if (!next_row(table, state))
             state->ends_sequence = true;
+        if (state->program.next >= limit)
+            break;
+    }
     table->furthest = copy;
     bookmark.end = table->in_discarded_code ? 0 : state->address;
     VECTOR_PUSH(table->arena, &table->bookmarks, bookmark);
@@ -231,7 +233,9 @@ struct line_table *line_table_read(struct arena *arena, const struct line_sectio
     if (!read_header(table, &unit, &header, folder))
         return NULL;
     for (unsigned special = 0; special <= UINT8_MAX; special++)
-        table->advances[special] = (uint8_t)(special / table->line_range);
+        table->advances[special] = (uint8_t)(special / table->encoding.line_range);
+    if (unit.end - unit.next >= LEAST_SKIMMED_SIZE)
+        table->skimmer = line_skimmer_create(arena, &table->encoding);
     table->furthest = (struct line_state){.program = unit, .ends_sequence = true};
     return table;
 }

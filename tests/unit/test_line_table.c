@@ -5,6 +5,8 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/map.h"
+#include "base/text.h"
 #include "unit.h"
 #include "unwind/line_table.h"
 #include "unwind/source.h"
@@ -104,11 +106,126 @@ static void test_any_damaged_byte_is_survived(void **state)
     assert_true(refused > 0);
 }
 
+/* A program that is long enough to be skimmed, with every operation in each of its lengths. */
+struct long_program {
+    struct text bytes;
+    struct long_row {
+        uint64_t address, file;
+        uint32_t line;
+    } rows[20000], now;
+};
+
+static void put_variable(struct text *bytes, int64_t value)
+{
+    for (; value < -64 || value > 63; value >>= 7)
+        text_append_char(bytes, (char)(value | 0x80));
+    text_append_char(bytes, (char)(value & 0x7f));
+}
+
+static void put_operation(struct text *bytes, char opcode, int64_t operand)
+{
+    text_append_char(bytes, opcode);
+    put_variable(bytes, operand);
+}
+
+static void put_extended(struct text *bytes, char opcode, uint64_t operand, size_t size)
+{
+    put_operation(bytes, 0, (int64_t)size + 1);
+    text_append_char(bytes, opcode);
+    text_append_bytes(bytes, (const char *)&operand, size);
+}
+
+static void put_any_operation(struct long_program *program, uint64_t chance)
+{
+    struct text *bytes = &program->bytes;
+    struct long_row *now = &program->now;
+    int64_t operand = (int64_t)(chance >> (40 + chance / 16 % 24));
+    switch (chance % 10) {
+    case 0:
+        put_operation(bytes, DW_LNS_advance_pc, operand);
+        now->address += (uint64_t)operand;
+        break;
+    case 1:
+    case 2:
+        operand = chance % 10 == 1 ? operand : -operand;
+        put_operation(bytes, DW_LNS_advance_line, operand);
+        now->line += (uint32_t)operand;
+        break;
+    case 3:
+        put_operation(bytes, DW_LNS_set_file, operand);
+        now->file = (uint64_t)operand;
+        break;
+    case 4:
+        put_operation(bytes, DW_LNS_set_column, operand);
+        break;
+    case 5:
+        text_append_char(bytes, DW_LNS_const_add_pc);
+        now->address += (255 - 13) / 14;
+        break;
+    case 6:
+        text_append_bytes(bytes, (const char[]){DW_LNS_fixed_advance_pc, 3, 1}, 3);
+        now->address += 0x103;
+        break;
+    case 7:
+        put_extended(bytes, DW_LNE_set_discriminator, (uint64_t)operand, operand > 127 ? 2 : 1);
+        break;
+    case 8:
+        put_extended(bytes, DW_LNE_set_address, now->address += (uint64_t)operand, 8);
+        break;
+    default:
+        text_append_char(bytes, DW_LNS_negate_stmt);
+    }
+}
+
+static void write_long_program(struct long_program *program)
+{
+    enum {
+        HEADER_SIZE = 40 /* of two_sequences, whose line base is -5, line range 14 and first special 13 */
+    };
+    struct text *bytes = &program->bytes;
+    text_append_bytes(bytes, (const char *)two_sequences, HEADER_SIZE);
+    program->now = (struct long_row){0x1000, 1, 1};
+    put_extended(bytes, DW_LNE_set_address, program->now.address, 8);
+    for (size_t i = 0; i < ARRAY_LENGTH(program->rows); i++) {
+        uint64_t chance = hash_bytes(&i, sizeof i, 0), special = 14 + chance % (256 - 13 - 14);
+        for (uint64_t extra = chance >> 62; extra > 0; extra--)
+            put_any_operation(program, hash_bytes(&i, sizeof i, extra));
+        text_append_char(bytes, (char)(13 + special));
+        program->now.address += special / 14;
+        program->now.line += (uint32_t)(special % 14) - 5;
+        program->rows[i] = program->now;
+    }
+    put_operation(bytes, DW_LNS_advance_pc, 1);
+    put_extended(bytes, DW_LNE_end_sequence, 0, 0);
+    memcpy(bytes->bytes, &(uint32_t){(uint32_t)bytes->length - 4}, 4);
+}
+
+static void test_a_skimmed_program_gives_every_row(void **state)
+{
+    (void)state;
+    AUTO_ARENA struct arena arena = {0};
+    struct long_program *program = ARENA_NEW(&arena, struct long_program, 1);
+    write_long_program(program);
+    AUTO_TEXT struct text bytes = program->bytes;
+    const unsigned char *start = (const unsigned char *)bytes.bytes;
+    struct line_table *table =
+        line_table_read(&arena, &(struct line_sections){.lines = {start, start + bytes.length}}, 0, NULL);
+    uint64_t file;
+    uint32_t line;
+    for (size_t i = ARRAY_LENGTH(program->rows); i-- > 0;) {
+        assert_true(line_table_find(table, program->rows[i].address, &file, &line));
+        assert_int_equal(file, program->rows[i].file);
+        assert_int_equal(line, program->rows[i].line);
+    }
+    assert_false(line_table_find(table, program->now.address + 1, &file, &line));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_agrees_with_libdw),
         cmocka_unit_test(test_discarded_code_hides_nothing),
+        cmocka_unit_test(test_a_skimmed_program_gives_every_row),
         cmocka_unit_test(test_any_damaged_byte_is_survived),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
