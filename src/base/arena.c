@@ -1,5 +1,6 @@
 #include "base/arena.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,8 +37,11 @@ static void *take(struct arena *arena, size_t size)
         return add_block(arena, size);
     size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     if (size > arena->free_size) {
+        bool has_filled_one = arena->free_space;
         arena->free_space = add_block(arena, BLOCK_SIZE);
         arena->free_size = BLOCK_SIZE;
+        if (has_filled_one)
+            memory_prefault(arena->free_space, BLOCK_SIZE);
     }
     char *memory = arena->free_space;
     arena->free_space += size;

@@ -1,8 +1,10 @@
 #include "base/memory.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/shortage.h"
@@ -29,6 +31,15 @@ void *memory_allocate(size_t size)
 void *memory_resize(void *memory, size_t size)
 {
     return checked(realloc(memory, size ? size : 1));
+}
+
+void memory_prefault(void *memory, size_t size)
+{
+    enum {
+        POPULATE_WRITE = 23 /* of madvise, since Linux 5.14; older kernels refuse it */
+    };
+    size_t into_page = (uintptr_t)memory % (size_t)getpagesize();
+    madvise((char *)memory - into_page, size + into_page, POPULATE_WRITE);
 }
 
 char *memory_copy_string(const char *string)

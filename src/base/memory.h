@@ -14,6 +14,9 @@
 /* The memory is zeroed. */
 void *memory_allocate(size_t size);
 void *memory_resize(void *memory, size_t size);
+/* For memory that is about to be filled: one call for all its pages costs half as much as a fault for each.
+ */
+void memory_prefault(void *memory, size_t size);
 char *memory_copy_string(const char *string);
 _Noreturn void memory_exhausted(void);
 void memory_free_at_exit(void *pointer_variable);

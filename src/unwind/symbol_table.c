@@ -137,6 +137,8 @@ static void chain_by_page(struct symbol_table *table)
         table->page_chain_count *= 2;
     table->page_chains = memory_allocate((table->page_chain_count + 1) * sizeof(uint32_t));
     table->next_in_chain = memory_allocate(table->count * sizeof(uint32_t));
+    memory_prefault(table->page_chains, table->page_chain_count * sizeof(uint32_t));
+    memory_prefault(table->next_in_chain, table->count * sizeof(uint32_t));
     for (uint32_t i = 1; i < table->count; i++) {
         const Elf64_Sym *symbol = &table->symbols[i];
         if (!has_address(table, symbol))
