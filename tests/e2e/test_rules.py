@@ -8,6 +8,7 @@ from capturing import skip_unless_runs
 from harness import HANGDIAG, ROOT, compile_program, finding_ids, first_screen, hangdiag, report
 from native_cases import CASES
 from rule_files import DUMP, succeed, user_folder, write
+from snapshots import Snapshot
 
 RULE = """\
 format: 1
@@ -246,3 +247,15 @@ def test_what_show_prints_is_a_working_copy(tmp_path):
     for each in ids:
         write(tmp_path / f"copies/{each}.yaml", succeed("show", each))
     assert succeed("test", tmp_path / "copies").split(":")[1] == succeed("test").split(":")[1]
+
+
+def test_threads_with_one_stack_are_told_apart_by_their_wait_and_their_process(tmp_path):
+    rules = write(tmp_path / "r.yaml", RULE + "      wait: poll\n      forked: true\n")
+    snapshot = Snapshot()
+    for pid, forked in [(100, False), (200, True), (300, False)]:
+        snapshot.process(pid, forked=forked)
+        for tid, wait in enumerate(5 * ["sleep"] + 5 * ["poll"], pid):
+            snapshot.thread(tid, ["epoll_wait", "serve"], wait=wait)
+    findings = report("--rules", rules, write(tmp_path / "saved", snapshot.text()))["findings"]
+    matched = [thread["tid"] for each in findings if each["id"] == "mine" for thread in each["threads"]]
+    assert sorted(matched) == list(range(205, 210))

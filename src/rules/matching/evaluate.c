@@ -224,8 +224,12 @@ bool matcher_test(struct matcher *matcher, const struct rule_condition *conditio
 }
 
 bool matcher_could_hold(struct matcher *matcher, const struct rule_condition *condition,
-                        const struct classified_stack *stack)
+                        const struct classified_stack *stack, const struct thread *like)
 {
+    if (like && condition->kind == CONDITION_FACT && condition->fact->of_process)
+        return find_word_once(matcher, condition, like);
+    if (like && condition->kind == CONDITION_FACT && condition->fact->of_wait_kind)
+        return matcher->query.stated || find_word(matcher, condition, like);
     if (condition->kind == CONDITION_STACK) {
         struct pattern_result scratch;
         return pattern_could_match(&condition->pattern, stack) &&
@@ -235,7 +239,7 @@ bool matcher_could_hold(struct matcher *matcher, const struct rule_condition *co
         return true;
     bool decisive = condition->kind == CONDITION_ANY;
     VECTOR_EACH (part, &condition->parts)
-        if (matcher_could_hold(matcher, *part, stack) == decisive)
+        if (matcher_could_hold(matcher, *part, stack, like) == decisive)
             return decisive;
     return !decisive;
 }

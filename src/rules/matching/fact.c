@@ -201,7 +201,7 @@ static void list_sources(struct fact_query *query)
     add_words(query, source_names, ARRAY_LENGTH(source_names));
 }
 
-const struct fact facts[] = {{"wait", observe_wait, .list_choices = list_waits},
+const struct fact facts[] = {{"wait", observe_wait, .list_choices = list_waits, .of_wait_kind = true},
                              {"object", observe_object},
                              {"detail", observe_detail},
                              {"timed", observe_timed, .is_flag = true},

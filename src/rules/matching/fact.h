@@ -23,6 +23,7 @@ struct fact {
     bool is_flag;    /* "true" or "false" */
     /* Appends all the words that it can have. NULL where they are open, and so matched by globs. */
     void (*list_choices)(struct fact_query *query);
+    bool of_wait_kind; /* the same for all threads in one kind of wait */
 };
 
 extern const struct fact facts[];

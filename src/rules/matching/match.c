@@ -1,32 +1,70 @@
 #include "rules/book.h"
 #include "rules/matching/evidence.h"
 
+enum {
+    POOL_SIZE = 3 /* so many threads that are alike repay narrowing their rules down */
+};
+
 typedef VECTOR(size_t) index_vector;
+
+/* The rules that are worth testing on the threads with one stack. */
+struct candidates {
+    index_vector allowed; /* by its frames */
+
+    /* The latest run of such threads in one process and one kind of wait. */
+    const struct process *process;
+    enum wait_kind wait;
+    size_t run_length;
+    index_vector narrowed;
+};
 
 struct rule_search {
     struct matcher *matcher;
     const struct rule *const *rules;
     size_t rule_count;
-    bool has_added_rules;      /* a thread that a built-in rule matches is not made a twin */
-    index_vector **candidates; /* by matcher_stack_index: the rules that its frames allow */
+    bool has_added_rules;           /* a thread that a built-in rule matches is not made a twin */
+    struct candidates **candidates; /* by matcher_stack_index */
     struct arena *arena;
     struct map *lines; /* so that threads which match alike share their evidence */
     struct text line;
     match_vector *matches;
 };
 
-static const index_vector *candidates_for(struct rule_search *search, const struct stack *stack)
+static struct candidates *candidates_of_stack(struct rule_search *search, const struct stack *stack)
 {
     struct matcher *matcher = search->matcher;
-    index_vector **slot = &search->candidates[matcher_stack_index(matcher, stack)];
+    struct candidates **slot = &search->candidates[matcher_stack_index(matcher, stack)];
     if (*slot)
         return *slot;
-    *slot = ARENA_NEW(&matcher->arena, index_vector, 1);
+    *slot = ARENA_NEW(&matcher->arena, struct candidates, 1);
     const struct classified_stack *classified = matcher_classify(matcher, stack);
     for (size_t i = 0; i < search->rule_count; i++)
-        if (matcher_could_hold(matcher, search->rules[i]->usual.condition, classified))
-            VECTOR_PUSH(&matcher->arena, *slot, i);
+        if (matcher_could_hold(matcher, search->rules[i]->usual.condition, classified, NULL))
+            VECTOR_PUSH(&matcher->arena, &(*slot)->allowed, i);
     return *slot;
+}
+
+static void narrow(struct rule_search *search, struct candidates *candidates, const struct thread *like)
+{
+    struct matcher *matcher = search->matcher;
+    const struct classified_stack *classified = matcher_classify(matcher, thread_stack(like));
+    candidates->narrowed.count = 0;
+    VECTOR_EACH (index, &candidates->allowed)
+        if (matcher_could_hold(matcher, search->rules[*index]->usual.condition, classified, like))
+            VECTOR_PUSH(&matcher->arena, &candidates->narrowed, *index);
+}
+
+static const index_vector *candidates_for(struct rule_search *search, const struct thread *thread)
+{
+    struct candidates *candidates = candidates_of_stack(search, thread_stack(thread));
+    enum wait_kind wait = thread_look(thread)->wait.resource.kind;
+    if (candidates->process != thread->process || candidates->wait != wait)
+        candidates->run_length = 0;
+    candidates->process = thread->process;
+    candidates->wait = wait;
+    if (++candidates->run_length == POOL_SIZE)
+        narrow(search, candidates, thread);
+    return candidates->run_length < POOL_SIZE ? &candidates->allowed : &candidates->narrowed;
 }
 
 static void add_once(struct arena *arena, string_vector *strings, const char *string)
@@ -143,7 +181,7 @@ static void search_thread(struct rule_search *search, const struct thread *view,
                           const struct thread *spokesman, struct rule_tally *tallies)
 {
     const struct thread *thread = view->process->threads.items[view->index];
-    const index_vector *candidates = candidates_for(search, thread_stack(view));
+    const index_vector *candidates = candidates_for(search, view);
     VECTOR_EACH (index, candidates) {
         struct rule_tally *tally = &tallies[*index];
         if (tally->matched == thread || !rule_holds(search, search->rules[*index], view))
@@ -188,7 +226,7 @@ void rules_match(struct matcher *matcher, const struct rule *const *rules, size_
                                  .matches = matches};
     for (size_t i = 0; i < count; i++)
         search.has_added_rules |= !rules[i]->node->document->built_in;
-    search.candidates = ARENA_NEW(&matcher->arena, index_vector *, matcher_stack_count(matcher));
+    search.candidates = ARENA_NEW(&matcher->arena, struct candidates *, matcher_stack_count(matcher));
     VECTOR_EACH (process, &matcher->snapshot->processes)
         search_process(&search, *process);
     text_deinit(&search.line);

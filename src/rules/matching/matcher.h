@@ -53,9 +53,10 @@ bool matcher_test(struct matcher *matcher, const struct rule_condition *conditio
 size_t matcher_stack_count(const struct matcher *matcher);
 size_t matcher_stack_index(const struct matcher *matcher, const struct stack *stack);
 const struct classified_stack *matcher_classify(struct matcher *matcher, const struct stack *stack);
-/* False if no thread with this stack can meet the condition. */
+/* False if no thread with this stack can meet the condition. Given `like`, only the threads of its process
+ * that are in its kind of wait count. */
 bool matcher_could_hold(struct matcher *matcher, const struct rule_condition *condition,
-                        const struct classified_stack *stack);
+                        const struct classified_stack *stack, const struct thread *like);
 
 /* Whose code a frame is, by the sets of rules/code.yaml. */
 enum authorship {
