@@ -82,6 +82,7 @@ void task_folder_reserve(const struct task_folder *folder, size_t count)
 void probe_init(struct probe *probe, const struct task_folder *folder, pid_t tid)
 {
     *probe = (struct probe){.folder = folder, .tid = tid, .counter_file = -1, .position_file = -1};
+    snprintf(probe->subfolder, sizeof probe->subfolder, "%d/", tid);
 }
 
 void probe_release(struct probe *probe)
@@ -93,7 +94,7 @@ void probe_release(struct probe *probe)
 static struct proc_path path_of(const struct probe *probe, const char *name)
 {
     struct proc_path path;
-    snprintf(path.string, sizeof path.string, "%s%d/%s", probe->folder->prefix, probe->tid, name);
+    stpcpy(stpcpy(stpcpy(path.string, probe->folder->prefix), probe->subfolder), name);
     return path;
 }
 

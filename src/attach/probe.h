@@ -21,6 +21,7 @@ struct task_folder {
 struct probe {
     const struct task_folder *folder;
     pid_t tid;
+    char subfolder[16]; /* "TID/" */
     int counter_file, position_file;
 };
 

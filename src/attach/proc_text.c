@@ -2,15 +2,19 @@
 
 #include <sys/sysmacros.h>
 
-static unsigned digit_value(char c)
+/* The base or more, if it is no digit. Hexadecimal takes a table: addresses would defeat branch prediction.
+ */
+static inline unsigned digit_value(char c, unsigned base)
 {
-    if (c >= '0' && c <= '9')
-        return c - '0';
-    return c >= 'a' && c <= 'f' ? c - 'a' + 10U : 16;
+    static const unsigned char one_more[256] = {
+        ['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, ['a'] = 11, 12, 13, 14, 15, 16,
+    };
+    return base == 16 ? one_more[(unsigned char)c] - 1U : (unsigned)(c - '0');
 }
 
 /* Several times faster than strtoull, which shows at thousands of threads. Overflow wraps. */
-static bool take_number(const char **cursor, unsigned base, uint64_t *number)
+__attribute__((always_inline)) static inline bool take_number(const char **cursor, unsigned base,
+                                                              uint64_t *number)
 {
     const char *next = *cursor;
     while (*next == ' ' || *next == '\t')
@@ -19,11 +23,11 @@ static bool take_number(const char **cursor, unsigned base, uint64_t *number)
     next += negative;
     if (base == 16 && next[0] == '0' && next[1] == 'x')
         next += 2;
-    if (digit_value(*next) >= base)
+    if (digit_value(*next, base) >= base)
         return false;
     uint64_t value = 0;
-    for (; digit_value(*next) < base; next++)
-        value = value * base + digit_value(*next);
+    for (; digit_value(*next, base) < base; next++)
+        value = value * base + digit_value(*next, base);
     *number = negative ? -value : value;
     *cursor = next;
     return true;

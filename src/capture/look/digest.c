@@ -32,14 +32,18 @@ static bool is_between_steps(const struct target *target, const struct task *tas
            (task->call.number == SYS_clock_nanosleep || task->call.number == SYS_nanosleep);
 }
 
+bool digest_reads_target(const struct target *target, const struct task *task)
+{
+    return task->state == 'R' || is_between_steps(target, task);
+}
+
 uint64_t digest_state(const struct target *target, const struct task *task,
                       const struct machine_stack *machine)
 {
     struct registers registers = task->registers;
     registers.value[REGISTER_PC] = 0;
     bool running = task->state == 'R';
-    uint64_t stores =
-        running || is_between_steps(target, task) ? loop_stores_digest(target, task, machine) : 0;
+    uint64_t stores = digest_reads_target(target, task) ? loop_stores_digest(target, task, machine) : 0;
     uint64_t seed = running ? hash_bytes(registers.value, sizeof registers.value, stores)
                             : hash_bytes(task->call.arguments, sizeof task->call.arguments, stores);
     return hash_stack(task, machine, 0, UINT64_MAX, seed);

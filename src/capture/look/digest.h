@@ -13,3 +13,5 @@ uint64_t digest_state(const struct target *target, const struct task *task,
 /* The innermost frames of the program itself, while it is inside a library call. */
 uint64_t digest_caller(const struct target *target, const struct task *task,
                        const struct machine_stack *machine);
+/* Whether the task's digests take more than its registers and copied stack. */
+bool digest_reads_target(const struct target *target, const struct task *task);

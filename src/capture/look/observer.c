@@ -5,6 +5,7 @@
 
 #include "capture/debugger.h"
 #include "capture/environment.h"
+#include "capture/look/parallel.h"
 #include "capture/look/roster.h"
 
 enum {
@@ -135,6 +136,7 @@ static void take_look(struct look_roster *roster, const struct round *round)
     confirm_members(roster, round, &draft);
     VECTOR_EACH (subject, &roster->members)
         threads_release(*subject);
+    struct parallel_work *closing = roster_begin_closing(roster);
     round_step(round, 0, DEPTH_NOTHING, "sending the snapshot");
     environment_settle_ranks(round->knowledge, draft.snapshot);
     tell_restrictions(roster, round, draft.snapshot);
@@ -144,6 +146,7 @@ static void take_look(struct look_roster *roster, const struct round *round)
     channel_send(round->channel, draft.snapshot);
     channel_done(round->channel);
     snapshot_destroy(draft.snapshot);
+    parallel_finish(closing);
     roster_rest(roster, round);
 }
 
@@ -158,11 +161,12 @@ void observer_serve(struct channel *channel, void *argument)
 {
     const struct observer_setup *setup = argument;
     const struct capture_options *options = &setup->options;
-    struct look_roster roster = {.caller = setup->caller, .with_children = !options->no_children};
+    struct look_roster roster = {.caller = setup->caller};
     unsigned char stack_buffer[STACK_COPY_LIMIT];
     struct round round = {
         .knowledge = options->knowledge,
         .wants_locals = options->locals,
+        .wants_children = !options->no_children,
         .channel = channel,
         .modules =
             module_cache_create(&(struct symbol_options){options->system_debug_info, options->debuginfod}),
@@ -172,7 +176,7 @@ void observer_serve(struct channel *channel, void *argument)
     struct error *error = debugger_state_read(options->debugger_state, &arena, &round.debugger);
     if (error)
         channel_fail(channel, error);
-    struct sampler *sampler = sampler_create(roster.caller, roster.with_children);
+    struct sampler *sampler = sampler_create(roster.caller, round.wants_children);
     raise_file_limit();
     /* Scratch memory comes and goes with each look; giving it back would only fault it in again. */
     mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_SIZE);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "capture/look/parallel.h"
 #include "snapshot/crowd.h"
 
 enum {
@@ -44,13 +45,16 @@ static void admit(struct look_roster *roster, const struct round *round, pid_t p
 static void admit_tree(struct look_roster *roster, const struct round *round, pid_t pid, pid_t root)
 {
     size_t next = roster->members.count;
-    for (admit(roster, round, pid, root); roster->with_children && next < roster->members.count; next++) {
+    for (admit(roster, round, pid, root); round->wants_children && next < roster->members.count; next++) {
         const struct look_subject *parent = roster->members.items[next];
         id_vector children = {0};
         if (parent->ended || (parent->pid == root && parent->refusal))
             continue;
         round_step(round, 0, DEPTH_NOTHING, "listing processes");
-        proc_list_children(parent->pid, round->scratch, &children);
+        if (parent->knows_children)
+            children = parent->children;
+        else
+            proc_list_children(parent->pid, round->scratch, &children);
         VECTOR_EACH (child, &children)
             admit(roster, round, *child, root);
     }
@@ -92,7 +96,7 @@ static void follow_waker(struct look_roster *roster, const struct round *round, 
         proc_read_status(pid, &status) && status.process == pid && !runs_hangdiag(pid)) {
         /* A child that started after its parent was read still belongs to the tree. */
         const struct look_subject *parent = find_member(roster, round, status.parent);
-        admit(roster, round, pid, parent && roster->with_children ? parent->root : 0);
+        admit(roster, round, pid, parent && round->wants_children ? parent->root : 0);
     }
     struct look_subject *subject = find_member(roster, round, pid);
     if (subject && !subject->root)
@@ -128,13 +132,28 @@ bool roster_follow_waits(struct look_roster *roster, const struct round *round,
     return roster->members.count > before;
 }
 
+static void close_files(void *context, size_t index)
+{
+    const struct look_roster *roster = context;
+    (void)index;
+    VECTOR_EACH (subject, &roster->subjects)
+        subject_rest(*subject);
+}
+
+struct parallel_work *roster_begin_closing(struct look_roster *roster)
+{
+    size_t thread_count = 0;
+    VECTOR_EACH (subject, &roster->subjects)
+        thread_count += (*subject)->threads.count;
+    return parallel_offer(thread_count, close_files, roster);
+}
+
 void roster_rest(struct look_roster *roster, const struct round *round)
 {
     size_t kept = 0;
     VECTOR_EACH (each, &roster->subjects) {
         struct look_subject *subject = *each;
         bool reported_when_ended = subject->pid == subject->root && subject->stat.state;
-        subject_rest(subject);
         if (subject->look_time == round->request->time && (!subject->ended || reported_when_ended))
             roster->subjects.items[kept++] = subject;
         else

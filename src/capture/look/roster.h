@@ -11,7 +11,6 @@ typedef VECTOR(struct look_subject *) subject_vector;
 
 struct look_roster {
     pid_t caller;
-    bool with_children;
     subject_vector subjects; /* on the heap */
 
     /* For one look. */
@@ -27,5 +26,8 @@ void roster_watch_running(const struct look_roster *roster, const struct round *
 /* Reads the wakers named in the snapshot that are not yet members. True if there were any. */
 bool roster_follow_waits(struct look_roster *roster, const struct round *round,
                          const struct snapshot *snapshot);
+/* Closes the files that were kept open, which for thousands of threads takes longer than sending the look.
+ * It is done when parallel_finish returns. */
+struct parallel_work *roster_begin_closing(struct look_roster *roster);
 /* Ends the look, and forgets the processes that no later one needs. */
 void roster_rest(struct look_roster *roster, const struct round *round);

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/environment.h"
+#include "capture/look/parallel.h"
 
 #define RUNNING_PAUSES_BUDGET SECOND
 
@@ -157,6 +158,15 @@ static void read_memory_layout(struct look_subject *subject, const struct round 
         read_arguments(subject, round);
 }
 
+/* With thousands of threads, the memory map and their list each take milliseconds. */
+static void read_layout_and_list_threads(struct look_subject *subject, const struct round *round)
+{
+    struct parallel_work *listing = subject->threads.count ? NULL : threads_begin_listing(subject);
+    read_memory_layout(subject, round);
+    if (listing)
+        parallel_finish(listing);
+}
+
 static bool has_thread_left_to_pause(const struct look_subject *subject, const struct round *round)
 {
     VECTOR_EACH (each, &subject->threads) {
@@ -217,7 +227,7 @@ static void read_living(struct look_subject *subject, const struct round *round)
         subject->depth = DEPTH_STATES;
     else if (subject->hurried && subject->threads.count == 0)
         subject->depth = MIN(subject->depth, DEPTH_CALLS);
-    read_memory_layout(subject, round);
+    read_layout_and_list_threads(subject, round);
     threads_read(subject, round);
     if (subject->depth == DEPTH_MEMORY && subject->folder.shows_calls)
         read_stacks(subject, round);
@@ -230,6 +240,7 @@ static void read_living(struct look_subject *subject, const struct round *round)
 void subject_read(struct look_subject *subject, const struct round *round)
 {
     subject->depth = round_restrict(round, &subject->live);
+    subject->knows_children = false;
     if (subject->depth == DEPTH_NOTHING || subject->ended)
         return;
     round_step(round, subject->pid, DEPTH_NOTHING, "reading the state");

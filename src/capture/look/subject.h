@@ -83,13 +83,17 @@ struct look_subject {
     struct live_target live;
     struct address_space *space;
     struct runtime *runtime;
+
+    /* For one look. The list is whole as long as no thread has been found awake, and so able to fork. */
+    id_vector children;
+    bool knows_children;
 };
 
 /* What the steps of one look share. */
 struct round {
     const struct look_request *request;
     const struct knowledge *knowledge;
-    bool wants_locals;
+    bool wants_locals, wants_children;
     struct channel *channel;
     struct module_cache *modules;
     struct arena *scratch;                 /* lasts for this look */
@@ -115,6 +119,8 @@ void subject_finish_stacks(struct look_subject *subject, const struct round *rou
 void subject_rest(struct look_subject *subject);
 
 /* threads.c */
+/* Adds the new threads. Until parallel_finish, nothing else may touch the subject's threads. */
+struct parallel_work *threads_begin_listing(struct look_subject *subject);
 void threads_read(struct look_subject *subject, const struct round *round);
 void threads_drop_gone(struct look_subject *subject);
 void threads_clear(struct look_subject *subject);

@@ -119,8 +119,7 @@ static void keep_frames(struct live_thread *thread, const struct machine_stack *
     thread->machine.frames.capacity = unwound->frames.count;
 }
 
-void thread_unwind(struct look_subject *subject, struct live_thread *thread, enum thread_phase phase,
-                   const struct round *round)
+static void walk_stack(struct look_subject *subject, struct live_thread *thread)
 {
     AUTO_ARENA struct arena arena = {0};
     struct machine_stack unwound = {0};
@@ -129,13 +128,26 @@ void thread_unwind(struct look_subject *subject, struct live_thread *thread, enu
     if (task->registers.value[REGISTER_PC] || task->registers.value[REGISTER_STACK_POINTER])
         unwind_task(subject->space, task, &arena, &unwound);
     keep_frames(thread, &unwound);
+}
+
+static void digest_stack(const struct look_subject *subject, struct live_thread *thread,
+                         enum thread_phase phase, const struct round *round)
+{
+    struct task *task = &thread->task;
     thread->phase = phase;
-    thread->state_digest = digest_state(&subject->live.target, task, &unwound);
-    thread->caller_digest = digest_caller(&subject->live.target, task, &unwound);
+    thread->state_digest = digest_state(&subject->live.target, task, &thread->machine);
+    thread->caller_digest = digest_caller(&subject->live.target, task, &thread->machine);
     if (phase == THREAD_SAMPLED)
         task->stack.bytes = arena_copy(round->scratch, task->stack.bytes, task->stack.size);
     else
         task->stack = (struct stack_copy){0};
+}
+
+void thread_unwind(struct look_subject *subject, struct live_thread *thread, enum thread_phase phase,
+                   const struct round *round)
+{
+    walk_stack(subject, thread);
+    digest_stack(subject, thread, phase, round);
 }
 
 /* False if it has run since it was observed, so that the copy may not match the position. */
@@ -144,15 +156,15 @@ static bool copy_stack(const struct look_subject *subject, struct live_thread *t
     return probe_copy_stack(&thread->probe, &thread->counters, &subject->live.target, &thread->task, buffer);
 }
 
-/* Returns `copied`. */
-static bool unwind_sleeper(struct look_subject *subject, struct live_thread *thread, bool copied,
-                           const struct round *round)
+/* Returns `copied`. The digests are then still to be taken. */
+static bool walk_sleeper(struct look_subject *subject, struct live_thread *thread, bool copied,
+                         const struct round *round)
 {
     if (subject_may_be_paused(subject, round))
         pause_history_note_sleep(&thread->pause_history, &subject->live.target, &thread->task,
                                  thread->kernel_function);
     if (copied) {
-        thread_unwind(subject, thread, THREAD_ASLEEP, round);
+        walk_stack(subject, thread);
         return true;
     }
     task_set_position(&thread->task, &(struct task_position){0});
@@ -163,10 +175,14 @@ static bool unwind_sleeper(struct look_subject *subject, struct live_thread *thr
 
 bool thread_catch_asleep(struct look_subject *subject, struct live_thread *thread, const struct round *round)
 {
+    subject->knows_children = false;
     thread->phase = observe(subject, thread);
     if (thread->phase != THREAD_SEEN)
         return thread->phase != THREAD_MOVING;
-    return unwind_sleeper(subject, thread, copy_stack(subject, thread, round->stack_buffer), round);
+    if (!walk_sleeper(subject, thread, copy_stack(subject, thread, round->stack_buffer), round))
+        return false;
+    digest_stack(subject, thread, THREAD_ASLEEP, round);
+    return true;
 }
 
 void threads_drop_gone(struct look_subject *subject)
@@ -194,6 +210,18 @@ static void add_new_threads(struct look_subject *subject)
         probe_init(&thread->probe, &subject->folder, *tid);
         VECTOR_PUSH(NULL, &subject->threads, thread);
     }
+}
+
+static void list_step(void *subject, size_t index)
+{
+    (void)index;
+    add_new_threads(subject);
+}
+
+struct parallel_work *threads_begin_listing(struct look_subject *subject)
+{
+    task_folder_reserve(&subject->folder, subject->stat.thread_count);
+    return parallel_offer(subject->stat.thread_count, list_step, subject);
 }
 
 struct thread_range {
@@ -266,10 +294,41 @@ static void read_stack_step(void *context, size_t index)
     bool in_file = has_stack_in_file(&subject->live.target, &thread->task);
     bool copied = !in_file && copy_stack(subject, thread, buffer);
     pthread_mutex_lock(&reading->lock);
-    if (!unwind_sleeper(subject, thread, in_file ? copy_stack(subject, thread, buffer) : copied,
-                        reading->round))
+    bool walked =
+        walk_sleeper(subject, thread, in_file ? copy_stack(subject, thread, buffer) : copied, reading->round);
+    bool needs_lock = digest_reads_target(&subject->live.target, &thread->task);
+    if (!walked)
         thread_catch_asleep(subject, thread, reading->round);
+    else if (needs_lock)
+        digest_stack(subject, thread, THREAD_ASLEEP, reading->round);
     pthread_mutex_unlock(&reading->lock);
+    if (walked && !needs_lock)
+        digest_stack(subject, thread, THREAD_ASLEEP, reading->round);
+}
+
+static bool all_sleep(const struct look_subject *subject)
+{
+    VECTOR_EACH (thread, &subject->threads)
+        if ((*thread)->phase != THREAD_SEEN && (*thread)->phase != THREAD_ASLEEP)
+            return false;
+    return !subject->threads_skipped;
+}
+
+/* Much of unwinding is for one processor at a time, so the children are listed meanwhile. */
+static void read_sleepers_stacks(struct look_subject *subject, const struct round *round)
+{
+    AUTO_ARENA struct arena arena = {0};
+    id_vector children = {0};
+    bool lists = round->wants_children && subject->threads.count > MANY_THREADS && all_sleep(subject);
+    subject->knows_children = lists;
+    struct stack_reading reading = {subject, round, PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
+    struct parallel_work *work = parallel_begin(subject->threads.count, read_stack_step, &reading);
+    if (lists)
+        proc_list_children(subject->pid, &arena, &children);
+    parallel_finish(work);
+    subject->children = (id_vector){0};
+    VECTOR_EACH (child, &children)
+        VECTOR_PUSH(round->scratch, &subject->children, *child);
 }
 
 void threads_read(struct look_subject *subject, const struct round *round)
@@ -279,6 +338,5 @@ void threads_read(struct look_subject *subject, const struct round *round)
     if (subject->depth < DEPTH_MEMORY)
         return;
     round_step(round, subject->pid, DEPTH_CALLS, "reading the stacks");
-    parallel_for(subject->threads.count, read_stack_step,
-                 &(struct stack_reading){subject, round, PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP});
+    read_sleepers_stacks(subject, round);
 }
