@@ -222,3 +222,11 @@ def test_as_a_user_who_cannot_inspect_every_process(start, mode, hangs):
                               text=True)
     assert (done.returncode == 1) == hangs, done.stdout + done.stderr
     assert hangs or "nobody-can-wake" not in done.stdout
+
+
+@pytest.mark.parametrize("mode, expected", [("flush_while_unwinding", ["mesh has no cells"]),
+                                            ("flush_after_catching", [])])
+def test_a_destructor_that_waits_shows_only_the_exception_that_runs_it(start, mode, expected):
+    process = start(compile_program("cxx_hangs.cpp"), mode)
+    thread, = threads(report("--window", "50ms", process.pid))
+    assert [each["message"] for each in thread["exceptions"] if each["unwinding"]] == expected

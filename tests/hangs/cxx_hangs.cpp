@@ -248,13 +248,54 @@ KEEP_FRAME static void promise_not_kept()
     answer.get_future().get();
 }
 
+struct Flusher {
+    KEEP_FRAME ~Flusher()
+    {
+        promise_not_kept();
+    }
+};
+
+KEEP_FRAME static void read_mesh()
+{
+    throw std::runtime_error("mesh has no cells");
+}
+
+KEEP_FRAME static void flush_after(void (*step)())
+{
+    Flusher flusher;
+    step();
+}
+
+KEEP_FRAME static void flush_while_unwinding()
+{
+    try {
+        flush_after(read_mesh);
+    } catch (const std::exception &) {
+    }
+}
+
+// The stack still mentions both exceptions: one that is freed, and one that is kept.
+KEEP_FRAME static void flush_after_catching()
+{
+    static std::exception_ptr kept;
+    flush_after([] {
+        for (int i = 0; i < 2; i++) {
+            try {
+                read_mesh();
+            } catch (const std::exception &) {
+                kept = std::current_exception();
+            }
+        }
+    });
+}
+
 int main(int argc, char **argv)
 {
     static const struct mode modes[] = {
         MODE(static_cycle),     MODE(static_slow),           MODE(read_lock_upgrade),
         MODE(terminate_twice),  MODE(throw_while_unwinding), MODE(retry_later),
         MODE(join_at_exit),     MODE(unwinder_reentered),    MODE(unwinder_needs_loader),
-        MODE(promise_not_kept),
+        MODE(promise_not_kept), MODE(flush_while_unwinding), MODE(flush_after_catching),
     };
     return RUN_MODE(modes, argc, argv);
 }

@@ -22,6 +22,7 @@ enum {
     DYNAMIC_STORAGE_SIZE = 256, /* the real size is not recorded; the C++ runtime's own is far less */
     LAST_STORAGE_SIZE = 1024,   /* likewise; in a static program that block holds all */
     CLASS_DEPENDENT = 1,
+    GNU_PREFIX = 16,  /* libstdc++ has the count of references in front */
     LLVM_PREFIX = 16, /* LLVM's runtime has two more words in front, and its lists point to those */
 };
 
@@ -30,7 +31,6 @@ static const uint64_t GNU_CLASS = 0x474e5543432b2b00,
 
 static bool read_header(const struct inquiry *inquiry, uint64_t address, struct header *header)
 {
-
     const struct mapping *mapping = address % 16 == 0 ? target_mapping_at(inquiry->target, address) : NULL;
     if (!mapping || !mapping->writable || mapping->shared || string_starts_with(mapping->path, "/") ||
         !target_read(inquiry->target, address, header, sizeof *header))
@@ -92,7 +92,7 @@ static uint64_t find_latest_caught(struct inquiry *inquiry, const struct thread_
     return found;
 }
 
-static bool is_unwinding(const struct thread_view *thread)
+static bool is_in_unwinder(const struct thread_view *thread)
 {
     static const char *const signs[] = {"__cxa_throw", "__cxa_rethrow", "_Unwind_RaiseException",
                                         "_Unwind_Resume", "std::terminate"};
@@ -102,10 +102,32 @@ static bool is_unwinding(const struct thread_view *thread)
     return false;
 }
 
+/* The unwinder leaves no frame while a destructor runs. GCC moves such clean-up to a function's cold part. */
+static bool may_be_cleaning_up(const struct thread_view *thread)
+{
+    const struct stack *stack = thread->look->stack;
+    for (size_t i = 0; stack && i < stack->depth; i++) {
+        const char *function = stack->frames[i]->function;
+        if (function && (strstr(function, "::~") || strstr(function, ".cold")))
+            return true;
+    }
+    return false;
+}
+
+/* A stack keeps stale pointers to exceptions that are long gone. libstdc++ counts the references to one. */
+static bool is_alive(const struct inquiry *inquiry, uint64_t address, const struct header *header)
+{
+    if (header->class == (GNU_CLASS | CLASS_DEPENDENT))
+        address = header->type - sizeof *header;
+    else if (header->class != GNU_CLASS)
+        return false;
+    return (uint32_t)view_read_pointer(inquiry->view, address - GNU_PREFIX) - 1 < HANDLER_LIMIT;
+}
+
 /* One that no handler has yet begun on is in no list, and only the frames that carry it point to it. It is
- * the oldest if it is mentioned further out than any that was caught. */
-static void add_uncaught(const struct inquiry *inquiry, const struct thread_view *thread,
-                         address_vector *newest_first)
+ * the oldest if it is mentioned further out than any that was caught. Returns its address, or 0. */
+static uint64_t add_uncaught(const struct inquiry *inquiry, const struct thread_view *thread,
+                             bool in_unwinder, address_vector *newest_first)
 {
     struct stack_words stack = view_stack_words(inquiry->view, thread);
     bool is_oldest = true;
@@ -118,19 +140,23 @@ static void add_uncaught(const struct inquiry *inquiry, const struct thread_view
             is_oldest = false;
             continue;
         }
+        if (!in_unwinder && !is_alive(inquiry, address, &header))
+            continue;
         VECTOR_PUSH(inquiry->view->scratch, newest_first, address);
         if (!is_oldest) {
             memmove(newest_first->items + 1, newest_first->items, (newest_first->count - 1) * sizeof address);
             newest_first->items[0] = address;
         }
-        return;
+        return address;
     }
+    return 0;
 }
 
-static void add_exception(const struct inquiry *inquiry, struct thread *thread, uint64_t address)
+static void add_exception(const struct inquiry *inquiry, struct thread *thread, uint64_t address,
+                          bool unwinding)
 {
     struct header header;
-    struct exception exception = {0};
+    struct exception exception = {.unwinding = unwinding};
     if (read_header(inquiry, address, &header) && header.class & CLASS_DEPENDENT) {
         bool llvm = header.class == (LLVM_CLASS | CLASS_DEPENDENT);
         address =
@@ -148,10 +174,13 @@ static void find_in_thread(struct inquiry *inquiry, const struct thread_view *th
     uint64_t address = follow_link(inquiry, find_latest_caught(inquiry, thread), &header);
     for (; address && newest_first.count < CHAIN_LIMIT; address = follow_link(inquiry, header.next, &header))
         VECTOR_PUSH(inquiry->view->scratch, &newest_first, address);
-    if (is_unwinding(thread))
-        add_uncaught(inquiry, thread, &newest_first);
+    bool in_unwinder = is_in_unwinder(thread);
+    uint64_t uncaught = in_unwinder || may_be_cleaning_up(thread)
+                            ? add_uncaught(inquiry, thread, in_unwinder, &newest_first)
+                            : 0;
     for (size_t i = newest_first.count; i-- > 0;)
-        add_exception(inquiry, thread->thread, newest_first.items[i]);
+        add_exception(inquiry, thread->thread, newest_first.items[i],
+                      !in_unwinder && newest_first.items[i] == uncaught);
 }
 
 /* A library with its own copy of libstdc++ still uses the shared unwinder. */
