@@ -79,7 +79,7 @@ sets:
     [
       "libmpi*!*", "libopen-*!*", "libpmi*!*", "mca_*!*", "libuc?.so*!*", "libfabric*!*", "libevent*!*", "libuv*!*",
       "libtorch*!*", "libc10*!*", "libgloo*!*", "libnccl*!*", "librccl*!*", "libcu*.so*!*", "libnvidia*!*", "libhsa*!*",
-      "libamdhip*!*", "libgomp*!*", "libomp*!*", "libiomp*!*", "libtbb*!*", "libopenblas*!*", "libmkl*!*",
+      "libamdhip*!*", "libgomp*!*", "libomp*!*", "libiomp*!*", "libtbb*!*", "libopenblas*!*", "libmkl*!*", $parallel-library,
       "libjemalloc*!*", "libtcmalloc*!*", "libjvm*!*", "libjli*!*", "libnode*!*", $collective, $peer-wait,
       "c10::*", "c10d::*", "at::*", "torch::*", "gloo::*", "boost::*", "absl::*", "gomp_*", "GOMP_*", "__kmp*",
       "ompi_*", "opal_*", "mca_*", "btl_*", "MPID*", "MPIR_*", "uct_*", "ucp_*", "ucs_*",
@@ -90,6 +90,14 @@ sets:
       "libhdf5*!*", "libnetcdf*!*", "libsqlite3*!*", "_sqlite3.cpython-3*!*", "libgrpc*!*", "libgpr.so*!*",
       "cygrpc.cpython-3*!*", "MPI*.cpython-3*!*", "_multiarray_umath*!*", "_umath_linalg*!*",
       "libscipy_openblas*!*", "libblas.so*!*", "liblapack.so*!*", "xla_extension*!*", "libjax_common*!*", "_jax.so!*"
+    ]
+
+  # Built on MPI, and often installed where no package manager would put them.
+  parallel-library:
+    [
+      "libpetsc*!*", "libslepc*!*", "libscalapack*!*", "libmkl_scalapack*!*", "libHYPRE*!*", "lib?mumps*!*",
+      "libsuperlu_dist*!*", "libparmetis*!*", "libptscotch*!*", "libparpack*!*", "libelpa*!*", "libfftw3*_mpi*!*",
+      "libp4est*!*", "libnetcdf*!*", "libpnetcdf*!*", "libadios2*!*", "libcgns*!*"
     ]
 
   # The user's code, whatever the sets above say. It is for users to fill: "path:*/site-packages/mytool/*".
@@ -103,6 +111,7 @@ tables:
     - {function: MPII_Finalize, name: MPI_Finalize}
     - {function: ompi_mpi_init, name: MPI_Init}
     - {function: MPII_Init_thread, name: MPI_Init}
+    - {function: mca_pml_base_bsend_detach, name: MPI_Buffer_detach}
     - {function: "internal_Wait*", name: "MPI_Wait*", among: "libmpi*!*"}
     # The forms for large counts.
     - {function: "PMPI_*_c", name: "MPI_*"}

@@ -69,6 +69,9 @@ sets:
   mpi-rooted:
     - "*MPI_Bcast* | *MPI_Reduce | *MPI_Reduce_c | *MPI_Gather* | *MPI_Scatter* | *MPI_Scan* | *MPI_Exscan*"
     - "*mpi_bcast_* | *mpi_reduce_ | *mpi_reduce_f08* | *mpi_gather*_ | *mpi_scatter*_ | *mpi_scan_* | *mpi_exscan_*"
+    - "*MPI_Intercomm_create* | *MPI_Intercomm_merge | *MPI_Comm_disconnect | *MPI_Comm_dup_with_info | *MPI_Graph_create
+      | *MPI_Dist_graph_create* | *MPI_Session_finalize"
+    - "*mpi_intercomm_* | *mpi_comm_disconnect* | *mpi_graph_create* | *mpi_dist_graph_create*"
   mpi-collective:
     - $mpi-rooted | ompi_mpi_finalize | MPII_Finalize
     - "*MPI_Barrier | *MPI_Reduce_* | *MPI_Allreduce* | *MPI_Allgather* | *MPI_Alltoall* | *MPI_Neighbor_* | *MPI_Init
@@ -86,8 +89,18 @@ sets:
     # MPICH's entry can jump to this, and so leave no frame.
     - "libmpi*!internal_Wait*"
     - "*MPI_File_read | *MPI_File_write | *MPI_File_read_at | *MPI_File_write_at | *MPI_File_*_shared"
-  mpi-probe: "*MPI_Test* | *MPI_Iprobe | *MPI_Improbe | *mpi_test*_ | *mpi_iprobe_*"
-  mpi-entry: MPI_* | PMPI_* | pmpi_* | ompi_*_f | MPI::* | $mpi-collective | $mpi-peer-wait | mpi_win_*lock* | mpi_win_flush*
+    - $mpi-window-lock | $mpi-window-epoch | $mpi-detach
+  mpi-window-lock: "*MPI_Win_lock* | *mpi_win_lock*"
+  mpi-window-epoch: "*MPI_Win_start | *MPI_Win_wait | *mpi_win_start* | *mpi_win_wait*"
+  mpi-detach: "*MPI_Buffer_detach* | *mpi_buffer_detach* | mca_pml_base_bsend_detach"
+  # These may also be moving data, which the target takes no part in. A library can put off taking a lock until then.
+  mpi-window-transfer: "*MPI_Win_unlock* | *MPI_Win_flush* | *MPI_Win_complete
+    | *MPI_Fetch_and_op | *MPI_Compare_and_swap | *mpi_win_unlock* | *mpi_win_flush* | *mpi_win_complete*"
+  # Waits for processes of another job.
+  mpi-connect: "*MPI_Comm_accept | *MPI_Comm_connect | *MPI_Comm_join | *MPI_Comm_spawn*"
+  mpi-probe: "*MPI_Test* | *MPI_Iprobe | *MPI_Improbe | *MPI_Win_test | *MPI_Request_get_status* | *MPI_Parrived
+    | *mpi_test*_ | *mpi_iprobe_*"
+  mpi-entry: MPI_* | PMPI_* | pmpi_* | ompi_*_f | MPI::* | $mpi-collective | $mpi-peer-wait | $mpi-window-transfer
   # What shows of a call whose entry has left no frame.
   mpi-inner-wait: ompi_request_default_wait* | ompi_request_wait_completion | ompi_sync_wait_mt | sync_wait_st | ompi_coll_*
     | mca_pml_*_recv | mca_pml_*_send | ompi_mpi_init | MPIR_Wait* | MPIC_* | MPID_Progress_wait | MPIR_Barrier*
@@ -441,7 +454,13 @@ rules:
     cases:
       - when: {in: $probe}
         title: A rank keeps asking MPI for a message that does not come.
-      - when: {in: $library-collective}
+      - when: {in: $mpi-window-lock | $mpi-window-transfer}
+        advice: Look for a rank that holds the window's lock while it waits in another call. Some transports also need the
+          target to be inside MPI.
+      - when: {in: $mpi-detach}
+        cause: Detaching the buffer waits until every message in it has been received.
+        advice: Post the receives before MPI_Buffer_detach, on every rank.
+      - when: {in: $hdf5-collective}
         advice: In parallel HDF5 every rank that opened the file must make each call that creates, changes, flushes or
           closes something in it, in the same order and with the same arguments. Look for a branch on the rank.
       - when: {in: $mpi-finalize}
@@ -462,3 +481,18 @@ rules:
       - libmpi.so.12!?? < libc.so.6!start_thread
       - pthread_cond_wait < link_shutdown < PMPI_Finalize < main
       - relax_ < mpi_driver_mp_run_ < MAIN__
+
+  - id: rank-reads-input
+    title: A rank waits for standard input.
+    cause: The launcher passes its own standard input on to rank 0, and none has come. A prompt may be held back in a buffer.
+    advice: Redirect a file into the launcher, or pass the input by name. Look for a read that was not meant to be reached,
+      such as a prompt, a PAUSE or a debugger's breakpoint.
+    patience: 5m
+    priority: 51
+    match: {standard-input: true, main: true, ranked: true, module: "libmpi*"}
+    evidence: []
+    examples:
+      - {stack: read < ask_steps < main, wait: pipe-read, standard-input: true, main: true, ranked: true, module: libmpi.so.40}
+    counterexamples:
+      - {stack: read < compress < main, wait: pipe-read, standard-input: true, main: true, ranked: true}
+      - {stack: read < load_mesh < main, wait: pipe-read, main: true, ranked: true, module: libmpi.so.40}

@@ -11,6 +11,9 @@ sets:
       ucs_async_thread_func, "background_thread_entry", "py:tqdm/_monitor.py!run"
     ]
 
+  # Only a bystander sleeps in one of these. Without a pause its stack ends there, short of its entry point.
+  bystander-wait: [ucs_event_set_wait]
+
   # Threads whose movement says nothing about the job's progress.
   helper:
     [
@@ -89,8 +92,10 @@ sets:
   # --- Waits that poll. Whatever runs inside one is neither progress nor a runaway loop.
 
   collective: [$mpi-collective, $torch-group-call, $nccl-group-call]
-  # Parallel HDF5's. They name a rank's wait while it is in MPI inside one; by themselves they are no wait.
-  library-collective:
+  # Calls of libraries that are built on MPI. They name a rank's wait while it is in MPI inside one; by themselves they are
+  # no wait.
+  library-collective: [$hdf5-collective, $parallel-library]
+  hdf5-collective:
     [
       H5Fcreate, H5Fopen, H5Freopen, H5Fflush, H5Fclose, "H5Dcreate*", "H5Dopen*", H5Dclose, H5Dset_extent, "H5Dread*",
       "H5Dwrite*", "H5Gcreate*", "H5Gopen*", H5Gclose, "H5Acreate*", "H5Aopen*", H5Awrite, "H5Adelete*", H5Aclose,
@@ -108,7 +113,8 @@ sets:
 
   polling:
     [
-      $cupti-flush, $nccl-setup, $nccl-collective, $nccl-teardown, $mpi-inner-wait, "c10d::TCPStore::*",
+      $cupti-flush, $nccl-setup, $nccl-collective, $nccl-teardown, $mpi-inner-wait, $mpi-window-transfer,
+      $mpi-connect, "c10d::TCPStore::*",
       "*SpinLock::SlowLock", "*SpinLockDelay", "gomp_*barrier_wait*", "GOMP_barrier", "__kmp_*barrier*",
       sqliteDefaultBusyCallback, "py:torch/distributed/elastic/rendezvous/*!next_rendezvous",
       "py:dataloader.py!_try_get_data", "py:file_baton.py!wait", "py:subprocess.py!_wait", "py:filelock/_api.py!acquire"

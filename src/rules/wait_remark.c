@@ -52,6 +52,7 @@ static const char *remark_on_flag(struct arena *arena, const struct attributes *
         {ATTRIBUTE_CORRUPT, "its memory is not that of a valid mutex"},
         {ATTRIBUTE_OWNER_UNRECORDED, "musl does not record its owner"},
         {ATTRIBUTE_BEHIND_WRITER, "behind a waiting writer"},
+        {ATTRIBUTE_STANDARD_INPUT, "standard input"},
         {ATTRIBUTE_VFORK, "to call exec after vfork"},
     };
     (void)arena;

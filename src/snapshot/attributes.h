@@ -46,8 +46,10 @@ enum attribute_type {
     /* The kernel's objects */                                                                               \
     X(ATTRIBUTE_FILE_SYSTEM, "file-system", NAME)                                                            \
     X(ATTRIBUTE_VFORK, "vfork", FLAG)                                                                        \
-    X(ATTRIBUTE_LISTENING, "listening", FLAG)       /* a listening socket is among those polled */           \
-    X(ATTRIBUTE_AWAITS_REPLY, "awaits-reply", FLAG) /* on a connection that this side opened */              \
+    X(ATTRIBUTE_STANDARD_INPUT, "standard-input", FLAG)                                                      \
+    X(ATTRIBUTE_ORPHANED_WRITER, "orphaned-writer", FLAG) /* only a child's leftovers keep the pipe open */  \
+    X(ATTRIBUTE_LISTENING, "listening", FLAG)             /* a listening socket is among those polled */     \
+    X(ATTRIBUTE_AWAITS_REPLY, "awaits-reply", FLAG)       /* on a connection that this side opened */        \
     X(ATTRIBUTE_OTHER_DESCRIPTORS, "other-descriptors", NUMBER) /* polled, but not in the name */            \
     /* Messages and collectives. Ranks are those of the whole job. */                                        \
     X(ATTRIBUTE_PEER, "peer", NUMBER) /* or MATCHES_ANY */                                                   \

@@ -77,10 +77,17 @@ def test_bytes_through_a_socket_are_movement(traffic, expected):
     assert judge(process().thread(10, **download)) == expected
 
 
+@pytest.mark.parametrize("meter", [0, lambda look: 80 * look], ids=["quiet", "progress-meter"])
 @pytest.mark.parametrize("traffic, expected", [(lambda look: look + 1, MOVES), (5, HELD_UP)])
-def test_a_request_of_libcurl_is_no_event_loop(traffic, expected):
-    transfer = {"wait": "poll", "timed": True, "timeout": SECOND, "traffic": traffic, **WAKES}
+def test_a_request_of_libcurl_is_no_event_loop(traffic, expected, meter):
+    transfer = {"wait": "poll", "timed": True, "timeout": SECOND, "traffic": traffic, "io_bytes": meter, **WAKES}
     assert judge(process().thread(10, ["libcurl.so.4!curl_easy_perform", "main"], **transfer)) == expected
+
+
+@pytest.mark.parametrize("reader, expected", [("accept", HELD_UP), ("terminal", ("idle", []))])
+def test_only_a_pager_explains_a_full_pipe(reader, expected):
+    snapshot = process().thread(10, wait="pipe-write", rule="any", wakers=[20, 0])
+    assert judge(snapshot.process(20, outside=True).thread(20, wait=reader)) == expected
 
 
 @pytest.mark.parametrize("request_fields, expected", [(REPLY, ("stopped", ["stopped"])), ({}, ("idle", []))])

@@ -48,12 +48,29 @@ def diagnose(start, tmp_path):
     ("ompi5-ucx", "exchange_alone", "stuck", ["MPI_Sendrecv of 32 bytes from rank 0, tag 4"]),
     ("ompi5-ucx", "receive_first", "stuck", ["from rank 1, tag 9", "from rank 0, tag 9"]),
     ("ompi5-ucx", "probe_first", "stuck", ["MPI_Probe from rank 0, tag 6"]),
-    ("ompi4", "nonblocking_collective", "stuck", ["MPI_Wait for a nonblocking collective, MPI_COMM_WORLD"]),
+    ("ompi4", "nonblocking_collective", "stuck", ["MPI_Wait for a nonblocking collective, MPI_COMM_WORLD",
+                                                  "must start that nonblocking"]),
     ("ompi4", "hidden_roots", "stuck", ["its messages do not match"]),
 ])
 def test_the_mistake_is_named(diagnose, mpi, mode, verdict, words):
     parsed, screen = diagnose(mpi, MPIS[mpi].build(), mode)
     assert (parsed["verdict"], parsed["findings"][0]["id"]) == (verdict, "odd-rank")
+    assert [each for each in words if each not in screen] == []
+
+
+@pytest.mark.parametrize("mpi, mode, words", [
+    ("ompi5", "keep_window_locked", ["rank 1 in MPI_Win_lock", "holds this window's lock"]),
+    ("mpich", "keep_file_locked", ["waits for a file lock", "results", "MPI_Barrier"]),
+])
+def test_a_lock_that_is_kept_through_a_barrier(start, tmp_path, mpi, mode, words):
+    job = start(*MPIS[mpi].command(tmp_path, 2, MPIS[mpi].build(), mode), asleep=False)
+
+    def has_arrived():
+        parsed = report("--window", "500ms", "--save", tmp_path / "saved", job.pid)
+        return parsed["verdict"] == "stuck" and "MPI_Win_allocate" not in str(parsed["ranks"])
+
+    wait_until(has_arrived, "both ranks to wait")
+    screen = first_screen(tmp_path / "saved")
     assert [each for each in words if each not in screen] == []
 
 
@@ -76,6 +93,7 @@ def test_mpi4py(diagnose):
 @pytest.mark.parametrize("mpi, mode, ranks", [
     ("ompi4", "ring", 4), ("ompi4", "wildcard_with_worker", 3), ("ompi4-tcp", "swap_huge", 2),
     ("ompi5-ucx", "swap_huge", 2), ("mpich", "swap_huge", 2), ("ompi4", "threaded_sender", 2),
+    ("ompi5", "count_in_window", 2),
 ])
 def test_a_healthy_job_is_not_called_hung(start, tmp_path, mpi, mode, ranks):
     job = start(*MPIS[mpi].command(tmp_path, ranks, MPIS[mpi].build(), mode), asleep=False)

@@ -1,10 +1,13 @@
 /* MPI jobs that go wrong in one way each, and healthy look-alikes. Usage: mpi_waits MODE, on two ranks unless
  * the mode says otherwise. */
+#include <fcntl.h>
+#include <limits.h>
 #include <mpi.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #define STEP static __attribute__((noipa)) void
@@ -199,7 +202,41 @@ STEP large_count(void)
 }
 #endif
 
+static MPI_Win open_window(void)
+{
+    MPI_Win window;
+    double *base;
+    MPI_Win_allocate(sizeof *base, sizeof *base, MPI_INFO_NULL, WORLD, &base, &window);
+    return window;
+}
+
+STEP keep_window_locked(void)
+{
+    MPI_Win window = open_window();
+    if (rank == 0)
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
+    MPI_Barrier(WORLD);
+    if (rank == 1)
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
+}
+
+STEP keep_file_locked(void)
+{
+    flock(open("results", O_CREAT | O_WRONLY, 0600), LOCK_EX);
+}
+
 /* The rest are healthy. */
+
+STEP count_in_window(void)
+{
+    MPI_Win window = open_window();
+    for (long round = 0; round < LONG_MAX; round++) {
+        outbox[0] = (double)round;
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
+        MPI_Accumulate(outbox, 1, MPI_DOUBLE, 0, 0, 1, MPI_DOUBLE, MPI_SUM, window);
+        MPI_Win_unlock(0, window);
+    }
+}
 
 /* More ranks than processors. Nearly all are in the same receive at any time, with nothing changed. */
 STEP pass_token(void)
@@ -290,6 +327,9 @@ int main(int argc, char **argv)
         MODE(probe_first),
         MODE(nonblocking_collective),
         MODE(hidden_roots),
+        MODE(keep_window_locked),
+        MODE(keep_file_locked),
+        MODE(count_in_window),
         MODE(pass_token),
 #if MPI_VERSION >= 4
         MODE(large_count),

@@ -106,6 +106,10 @@ static const struct actor *choose_lead(const struct tying *tying, const struct a
     if (actor->kind == ACTOR_THREAD &&
         attributes_have(&thread_look(actor->thread)->wait.resource.attributes, ATTRIBUTE_WORKERS_IDLE))
         return NULL;
+    /* A launcher only passes its own input on. */
+    if (actor->kind == ACTOR_THREAD && diagnosis_of_process(tying->diagnosis, actor->thread->process)->rank &&
+        attributes_have(&thread_look(actor->thread)->wait.resource.attributes, ATTRIBUTE_STANDARD_INPUT))
+        return NULL;
     if (!resource || !resource->leads_are_all || actor_waits_for_ranks(actor) || !keeps_waiting(tying, actor))
         return NULL;
     VECTOR_EACH (lead, &resource->leads) {

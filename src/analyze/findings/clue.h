@@ -63,6 +63,7 @@ enum clue_class {
     X(FOUND_WRONG_TAG, "odd-rank", CLUE_RANKS, VERDICT_DEADLOCK)                                             \
     X(FOUND_WRONG_SOURCE, "odd-rank", CLUE_RANKS, VERDICT_DEADLOCK)                                          \
     X(FOUND_WRONG_GROUP, "odd-rank", CLUE_RANKS, VERDICT_DEADLOCK)                                           \
+    X(FOUND_RANK_NEEDS_LOCK, "odd-rank", CLUE_RANKS, VERDICT_DEADLOCK)                                       \
     X(FOUND_RANKS_AGREE, "slow-transfer", CLUE_RANKS, VERDICT_STUCK)                                         \
     X(FOUND_HISTORIES_DIFFER, "odd-rank", CLUE_RANKS, VERDICT_DEADLOCK)                                      \
     X(FOUND_RANK_BEHIND, "odd-rank", CLUE_RANKS, VERDICT_STUCK)                                              \

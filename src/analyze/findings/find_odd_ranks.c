@@ -98,6 +98,15 @@ static void report_late_ranks(const struct scene *scene, clue_vector *clues,
     }
 }
 
+static const struct rank *find_lock_waiter(const rank_list *ranks)
+{
+    VECTOR_EACH (rank, ranks) {
+        if (thread_look((*rank)->thread)->wait.resource.kind == WAIT_FILE_LOCK && !(*rank)->call.name)
+            return *rank;
+    }
+    return NULL;
+}
+
 static void compare_ranks(const struct scene *scene, clue_vector *clues, const struct job *job)
 {
     struct class_survey survey = survey_classes(scene, job);
@@ -105,7 +114,11 @@ static void compare_ranks(const struct scene *scene, clue_vector *clues, const s
         return;
     rank_list proved = ranks_in_knots(scene, &scene->proved, job);
     rank_list knotted = ranks_in_knots(scene, &scene->likely, job);
-    if (proved.count) {
+    const struct rank *locked_out = find_lock_waiter(&knotted);
+    if (locked_out) {
+        add_clue(scene, clues, FOUND_RANK_NEEDS_LOCK, &survey, &job->classes.items[locked_out->class])
+            ->doubts |= wait_gives_up(&thread_look(locked_out->thread)->wait) ? DOUBT_TIMEOUT : 0;
+    } else if (proved.count) {
         struct clue *clue = report_mismatch(scene, clues, &survey, &proved);
         clue->verified = true;
         clue->doubts = 0;

@@ -9,7 +9,7 @@ struct grading {
     const struct diagnosis *diagnosis;
     enum graph_grade grade;
     struct solver_node *nodes;
-    const struct actor **blocked_threads; /* by process: one that waits for a file lock or a child */
+    const struct actor **blocked_threads; /* by process: one that waits for a file lock, a child or ranks */
 };
 
 /* Only a wake-up with nothing changed shows that somebody else keeps unlocking a thread's own mutex. */
@@ -64,7 +64,7 @@ static bool process_moves(const struct diagnosis *diagnosis, const struct proces
 }
 
 /* The kernel knows only which process holds a file lock. If that process does no work, and one of its threads
- * waits for another file lock or for a child, that thread is taken for the holder. */
+ * waits for another file lock, a child or other ranks, that thread is taken for the holder. */
 static const struct actor *likely_holder(const struct grading *grading, const struct resource_node *resource,
                                          const struct actor *waker)
 {
@@ -99,6 +99,13 @@ static struct solver_node grade_resource(const struct grading *grading, const st
     return node;
 }
 
+static bool is_lone_rank_in_call(const struct diagnosis *diagnosis, const struct actor *actor)
+{
+    return actor->kind == ACTOR_THREAD && actor_waits_for_ranks(actor) &&
+           diagnosis_of_process(diagnosis, actor->thread->process)->rank &&
+           diagnosis_of_process(diagnosis, actor->thread->process)->rank->thread_count == 1;
+}
+
 static void grade_graph(struct grading *grading)
 {
     const struct graph *graph = &grading->diagnosis->graph;
@@ -107,7 +114,7 @@ static void grade_graph(struct grading *grading)
         const struct actor *actor = *each;
         enum wait_kind kind =
             actor->kind == ACTOR_THREAD ? thread_look(actor->thread)->wait.resource.kind : WAIT_NONE;
-        if (kind == WAIT_FILE_LOCK || kind == WAIT_CHILD)
+        if (kind == WAIT_FILE_LOCK || kind == WAIT_CHILD || is_lone_rank_in_call(grading->diagnosis, actor))
             grading->blocked_threads[actor->thread->process->index] = actor;
         if (!edge_counts(grading, actor))
             continue;

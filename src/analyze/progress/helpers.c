@@ -30,6 +30,14 @@ static bool was_seen_in(const struct diagnosis *diagnosis, const struct thread *
     return false;
 }
 
+static bool sleeps_in_library_loop(const struct diagnosis *diagnosis, const struct thread *thread)
+{
+    const struct stack *stack = thread_stack(thread);
+    return stack->depth && !stack->complete && thread_look(thread)->state == 'S' &&
+           frame_set_contains(rule_book_set(diagnosis->rules, "bystander-wait"),
+                              stack->frames[stack->depth - 1]);
+}
+
 static bool only_carries_messages(const struct diagnosis *diagnosis, const struct thread *thread)
 {
     if (!was_seen_in(diagnosis, thread, ROLE_MESSAGING) || was_seen_in(diagnosis, thread, ROLE_TASK_RUNNER))
@@ -61,7 +69,8 @@ static void mark_thread(const struct diagnosis *diagnosis, struct map *names, co
     if (thread->tid == thread->process->pid ||
         stack_has_role(diagnosis, thread_stack(thread), ROLE_RANK_WAIT))
         return;
-    facts->bystander = was_seen_in(diagnosis, thread, ROLE_BYSTANDER) || is_idle_in_pool(diagnosis, thread);
+    facts->bystander = was_seen_in(diagnosis, thread, ROLE_BYSTANDER) || is_idle_in_pool(diagnosis, thread) ||
+                       sleeps_in_library_loop(diagnosis, thread);
     facts->helper = facts->bystander || was_seen_in(diagnosis, thread, ROLE_HELPER) ||
                     has_helper_name(diagnosis, names, thread);
 }

@@ -29,6 +29,8 @@ static bool explains_wait(const struct resource_node *resource, const struct act
     if (!waiter || !lead->thread->process->outside ||
         thread_look(lead->thread)->wait.resource.kind == WAIT_SLEEP)
         return true;
+    if (wait_is_for_room(&thread_look(waiter)->wait)) /* only a pager is meant to leave output unread */
+        return thread_look(lead->thread)->wait.resource.kind == WAIT_TERMINAL;
     return !attributes_have(&thread_look(waiter)->wait.resource.attributes, ATTRIBUTE_URL) &&
            !(thread_is_task(waiter) && wait_kind_has(resource->kind, TRAIT_OWNERLESS));
 }

@@ -108,6 +108,13 @@ static void compare_states(const struct diagnosis *diagnosis, const struct look_
         movement->ambiguous = true;
 }
 
+/* While the sockets of a transfer are silent, what its thread writes is only a progress meter. */
+static bool awaits_silent_peer(const struct diagnosis *diagnosis, const struct look_history *history)
+{
+    return history->counts_traffic && !history->had_traffic && history->same_stack &&
+           stack_has_role(diagnosis, history->last->stack, ROLE_RESULT_WAIT);
+}
+
 static void assess_timed_wait(const struct diagnosis *diagnosis, const struct look_history *history,
                               struct movement *movement)
 {
@@ -117,7 +124,8 @@ static void assess_timed_wait(const struct diagnosis *diagnosis, const struct lo
     bool gets_events = movement->signals != 0;
     if (kind != WAIT_CHILD && !wait_kind_has(kind, TRAIT_LOCK)) {
         compare_states(diagnosis, history, movement);
-        movement->signals |= history->io_bytes ? SIGNAL_MASK(MOVED_IO) : 0;
+        movement->signals |=
+            history->io_bytes && !awaits_silent_peer(diagnosis, history) ? SIGNAL_MASK(MOVED_IO) : 0;
     }
     movement->activity = gets_events         ? ACTIVITY_WORKING
                          : movement->signals ? ACTIVITY_TICKING

@@ -71,6 +71,11 @@ static enum stance stance_in_memory(const struct diagnosis *diagnosis, const str
     return for_result && !actor->edge.resource->open ? STANCE_RESULT : STANCE_POLLS;
 }
 
+bool wait_is_for_room(const struct wait_edge *wait)
+{
+    return wait->resource.kind == WAIT_PIPE_WRITE || wait->resource.kind == WAIT_SOCKET_WRITE;
+}
+
 static enum stance stance_on_descriptors(const struct actor *actor, bool is_messenger)
 {
     const struct wait_edge *wait = &thread_look(actor->thread)->wait;
@@ -81,7 +86,7 @@ static enum stance stance_on_descriptors(const struct actor *actor, bool is_mess
         return STANCE_PARKED;
     if (has(wait, ATTRIBUTE_EVENT_LOOP))
         return wait->timed ? STANCE_SLEEPS : STANCE_ANYONE;
-    if (wait_kind_has(kind, TRAIT_RESULT) || has(wait, ATTRIBUTE_AWAITS_REPLY))
+    if (wait_kind_has(kind, TRAIT_RESULT) || has(wait, ATTRIBUTE_AWAITS_REPLY) || wait_is_for_room(wait))
         return STANCE_RESULT;
     if (leads_into_job(actor) && actor->edge.resource->leads_are_all)
         return STANCE_RESULT;

@@ -21,6 +21,8 @@ struct stance_rule {
     bool rests;
 };
 
+/* It has output that nobody takes, which is no way to be idle. */
+bool wait_is_for_room(const struct wait_edge *wait);
 enum stance stance_of(const struct diagnosis *diagnosis, const struct thread *thread);
 struct stance_rule stance_rule_for(const struct diagnosis *diagnosis, const struct thread *thread,
                                    enum stance stance);

@@ -35,11 +35,24 @@ static const struct stack *stack_in_call(const struct diagnosis *diagnosis, cons
     return NULL;
 }
 
+/* A side thread may wait all its life for any rank's orders. That says where the rank stands only while the
+ * main thread may be waiting for it. */
+static bool only_listens(const struct diagnosis *diagnosis, const struct thread *thread,
+                         const struct thread *first)
+{
+    return attributes_number(&thread_look(thread)->wait.resource.attributes, ATTRIBUTE_PEER) == MATCHES_ANY &&
+           first &&
+           (!wait_kind_has(thread_look(first)->wait.resource.kind, TRAIT_IN_MEMORY) ||
+            thread_moves(diagnosis, first));
+}
+
 static enum voice voice_of(const struct diagnosis *diagnosis, const struct thread *thread)
 {
     const struct process *process = thread->process;
     const struct process_diagnosis *facts = diagnosis_of_process(diagnosis, process);
     bool is_main = thread == facts->first_thread;
+    if (!is_main && only_listens(diagnosis, thread, facts->first_thread))
+        return VOICE_SIDE_THREAD;
     if (stack_in_call(diagnosis, thread) || thread_look(thread)->wait.ranks.count)
         return is_main ? VOICE_MAIN_THREAD_IN_CALL : VOICE_SIDE_THREAD_IN_CALL;
     if (!is_main)
@@ -56,9 +69,10 @@ static enum voice voice_of(const struct diagnosis *diagnosis, const struct threa
 static const char *name_outer_collective(const struct diagnosis *diagnosis, const struct stack *stack,
                                          size_t position)
 {
+    const struct frame_set *collectives = rule_book_set(diagnosis->rules, "library-collective");
     size_t own = stack_next_without(diagnosis, stack, position, ROLE_NOT_USERS);
     for (size_t at = MIN(own, stack->depth); at-- > position + 1;)
-        if (word_is_in_set(diagnosis, "library-collective", stack->frames[at]->name))
+        if (stack->frames[at]->name && frame_set_contains(collectives, stack->frames[at]))
             return stack->frames[at]->name;
     return NULL;
 }

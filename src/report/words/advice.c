@@ -1,4 +1,5 @@
 /* A finding's advice: what to do next. */
+#include "analyze/roles.h"
 #include "report/words/finding.h"
 
 static const char lock_order[] =
@@ -104,15 +105,18 @@ static const char *const plain_advice[CLUE_KIND_COUNT] = {
     [FOUND_WRONG_SOURCE] =
         "Check how the sender and the receiver work out each other's rank, and in which communicator.",
     [FOUND_WRONG_GROUP] = "Use the same communicator in the send and in the receive.",
+    [FOUND_RANK_NEEDS_LOCK] =
+        "End the job. Release the lock, or close its file, before any call that waits for other ranks.",
     [FOUND_RANKS_AGREE] =
         "Watch for longer (--window), and check the sizes and roots. If nothing moves, check the links and "
         "the firewall between these ranks' hosts, then try another interface or transport.",
     [FOUND_RANK_UNWINDS] =
         "End the job and mend that exception, which has not been printed. Keep barriers and other "
-        "collectives out of finally and __exit__: the other ranks do not know that this one has failed.",
-    [FOUND_CLEAN_UP_WAITS] =
-        "Mend that exception, which is printed only when the clean-up ends. In finally and __exit__, "
-        "tell workers to stop before waiting for them, or wait with a timeout.",
+        "collectives out of finally, __exit__ and destructors: the other ranks do not know that this one has "
+        "failed.",
+    [FOUND_CLEAN_UP_WAITS] = "Mend that exception, which is printed only when the clean-up ends. In finally, "
+                             "__exit__ and destructors, "
+                             "tell workers to stop before waiting for them, or wait with a timeout.",
     [FOUND_HISTORIES_DIFFER] =
         "End the job. Every rank of a group must make the same collectives in the same order, with "
         "the same sizes and types: look for a branch on the rank or on its data before that call.",
@@ -181,32 +185,64 @@ static const char *advice_on_root(const struct thread *root)
     return "Look at what the first thread above waits for. If it is only slow, the job will go on by itself.";
 }
 
-/* The call of a library above MPI, such as H5Fflush, that some rank is in. */
-static const char *outer_collective_of(const struct clue *remedy)
+/* The operands of the MPI calls inside a library, as in H5Fflush, are not the user's to mend. */
+static const char *advice_on_library_calls(struct arena *arena, const struct job *job)
 {
-    for (size_t i = 0; remedy->ranks && i < remedy->ranks->job->classes.count; i++) {
-        const struct rank_call *call = &remedy->ranks->job->classes.items[i].call;
-        if (call->outer)
-            return call->name;
+    static const char rule[] =
+        "in the same order and with the same arguments. Look for a branch on the rank.";
+    const char *first = NULL;
+    VECTOR_EACH (class, &job->classes) {
+        if (class->call.outer && first && class->call.name != first)
+            return arena_format(arena, "%s and %s are collective calls: every rank must make them, %s", first,
+                                class->call.name, rule);
+        first = class->call.outer ? class->call.name : first;
+    }
+    return first ? arena_format(arena, "%s is a collective call: every rank must make it, %s", first, rule)
+                 : NULL;
+}
+
+/* Some calls go wrong in a way of their own. */
+static const char *advice_on_calls(const struct diagnosis *diagnosis, const struct job *job)
+{
+    VECTOR_EACH (rank, &job->ranks) {
+        if (word_is_in_set(diagnosis, "mpi-window-lock", rank->call.name))
+            return "End the job. Look for a rank that holds this window's lock, and unlock it before any "
+                   "call that "
+                   "waits for other ranks.";
+        if (rank->wait && attributes_have(&rank->wait->resource.attributes, ATTRIBUTE_NONBLOCKING))
+            return "End the job. Every rank must start that nonblocking collective. The blocking form does "
+                   "not match it.";
     }
     return NULL;
 }
 
-static const char *advice_on_ranks(struct arena *arena, const struct finding *finding)
+/* It is in MPI_Finalize with no script left to have called it. */
+static bool is_leaving_python(const struct diagnosis *diagnosis, const struct thread *thread)
+{
+    const struct stack *stack = thread_stack(thread);
+    return stack_has_role(diagnosis, stack, ROLE_INTERPRETER) &&
+           stack_next_without(diagnosis, stack, 0, ROLE_NOT_USERS) == NO_FRAME;
+}
+
+static const char *advice_on_ranks(struct arena *arena, const struct diagnosis *diagnosis,
+                                   const struct finding *finding)
 {
     const struct clue *remedy = finding->remedy;
     if (remedy->kind == FOUND_RANK_LATE)
         return finding_is_hang(finding->whole)
                    ? "Mend that hang first: the waiting ranks are only its victims."
                    : advice_on_root(finding->roots.items[0]);
-    /* The operands of the MPI calls inside a library are not the user's to mend. */
-    const char *collective = remedy->verdict == VERDICT_DEADLOCK ? outer_collective_of(remedy) : NULL;
-    if (collective)
-        return arena_format(
-            arena,
-            "%s is a collective call: every rank must make it, in the same order and with the same "
-            "arguments. Look for a branch on the rank.",
-            collective);
+    if (remedy->kind == FOUND_PEER_FINISHED && is_leaving_python(diagnosis, remedy->threads.items[0]))
+        return "That rank's script has ended, perhaps of an exception: look in the job's output for its "
+               "traceback. "
+               "Start it as python -m mpi4py SCRIPT, so that an exception ends the whole job.";
+    const char *advice = remedy->verdict == VERDICT_DEADLOCK && remedy->ranks
+                             ? advice_on_library_calls(arena, remedy->ranks->job)
+                             : NULL;
+    if (!advice && remedy->kind == FOUND_RANKS_DIFFER && remedy->ranks && finding_is_hang(finding))
+        advice = advice_on_calls(diagnosis, remedy->ranks->job);
+    if (advice)
+        return advice;
     if (plain_advice[remedy->kind])
         return plain_advice[remedy->kind];
     return arena_format(arena,
@@ -215,13 +251,14 @@ static const char *advice_on_ranks(struct arena *arena, const struct finding *fi
                         finding_is_hang(finding) ? "End the job. " : "");
 }
 
-const char *finding_advice(struct arena *arena, const struct finding *finding)
+const char *finding_advice(struct arena *arena, const struct diagnosis *diagnosis,
+                           const struct finding *finding)
 {
     const struct clue *remedy = finding->remedy;
     if (remedy->rule)
         return remedy->rule->advice;
     if (remedy->class == CLUE_RANKS)
-        return advice_on_ranks(arena, finding);
+        return advice_on_ranks(arena, diagnosis, finding);
     if (plain_advice[remedy->kind])
         return plain_advice[remedy->kind];
     return remedy->kind == FOUND_STOP_SIGNAL ? advice_on_stop(arena, finding)

@@ -43,7 +43,7 @@ struct finding_words finding_words(struct arena *arena, const struct diagnosis *
     return (struct finding_words){
         .id = finding_id(finding),
         .title = finding_title(arena, diagnosis, finding),
-        .advice = finding_advice(arena, finding),
+        .advice = finding_advice(arena, diagnosis, finding),
         .cause = remedy ? remedy->cause : NULL,
         .confirmation = describe_confirmation(arena, diagnosis, finding),
         .rule_origin = finding->name->rule ? finding->name->rule->origin : NULL,

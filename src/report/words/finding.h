@@ -19,7 +19,8 @@ struct finding_words finding_words(struct arena *arena, const struct diagnosis *
 /* Its parts. */
 const char *finding_title(struct arena *arena, const struct diagnosis *diagnosis,
                           const struct finding *finding);
-const char *finding_advice(struct arena *arena, const struct finding *finding);
+const char *finding_advice(struct arena *arena, const struct diagnosis *diagnosis,
+                           const struct finding *finding);
 string_vector finding_evidence(struct arena *arena, const struct diagnosis *diagnosis,
                                const struct finding *finding);
 /* "holds ledger_lock, waits for audit_lock"; "" if nothing is known. */

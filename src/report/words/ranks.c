@@ -53,13 +53,21 @@ const char *rank_class_label(struct arena *arena, const struct rank_class *class
     return arena_format(arena, "%s %.*s,... (%zu in all)", many, (int)(cut - list), list, class->count);
 }
 
+/* MPICH builds its MPI-IO on other MPI calls. */
+bool rank_names_outer_call(const struct rank *rank)
+{
+    const char *operation = attributes_name(&rank->wait->resource.attributes, ATTRIBUTE_OPERATION);
+    return rank->call.outer || (string_starts_with(rank->call.name, "MPI_") && operation &&
+                                !string_equals(rank->call.name, operation));
+}
+
 /* A library's function that the rules name with a phrase says what the operation is for. */
 static const char *describe_read_wait(struct arena *arena, const struct rank *rank)
 {
     const char *operation = describe_operation(arena, rank->wait);
     const struct frame *frame = rank->call.name ? rank->call.stack->frames[rank->call.position] : NULL;
-    bool has_purpose = rank->call.outer || (frame && strchr(rank->call.name, ' ') &&
-                                            !string_equals(frame->name, rank->call.name));
+    bool has_purpose = rank_names_outer_call(rank) || (frame && strchr(rank->call.name, ' ') &&
+                                                       !string_equals(frame->name, rank->call.name));
     return has_purpose ? arena_format(arena, "%s: %s", rank->call.name, operation) : operation;
 }
 

@@ -15,3 +15,6 @@ const char *rank_class_row(struct arena *arena, const struct diagnosis *diagnosi
                            const struct rank_class *class);
 /* Lines for the first few messages that have reached the rank and that no receive has taken. */
 void rank_append_unmatched(struct arena *arena, const struct rank *rank, string_vector *lines);
+/* The program called something else than the operation that the rank's wait was read as. It needs such a
+ * wait. */
+bool rank_names_outer_call(const struct rank *rank);

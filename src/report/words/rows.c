@@ -131,10 +131,14 @@ static void append_threads(struct arena *arena, const struct diagnosis *diagnosi
 
 /* The last two classes are always shown: they are the largest one of waiting ranks, and the missing ranks. */
 static void append_other_classes(struct arena *arena, const struct diagnosis *diagnosis,
-                                 const struct rank_class *odd, string_vector *lines)
+                                 const struct rank_class *odd, const struct thread *shown,
+                                 string_vector *lines)
 {
     const rank_class_vector *classes = &odd->job->classes;
     for (size_t i = 0; i < classes->count; i++) {
+        if (classes->items[i].count == 1 && classes->items[i].threads.count &&
+            classes->items[i].threads.items[0] == shown)
+            continue;
         if (&classes->items[i] != odd && (i + 2 < MOST_RANK_CLASSES || i + 2 >= classes->count))
             VECTOR_PUSH(arena, lines, rank_class_row(arena, diagnosis, &classes->items[i]));
         else if (i + 2 == MOST_RANK_CLASSES)
@@ -156,7 +160,8 @@ void finding_append_rows(struct arena *arena, const struct diagnosis *diagnosis,
     else if (!finding->origin->process)
         append_threads(arena, diagnosis, finding, lines);
     if (odd)
-        append_other_classes(arena, diagnosis, odd, lines);
+        append_other_classes(arena, diagnosis, odd,
+                             only_ranks || !finding->roots.count ? NULL : finding->roots.items[0], lines);
 }
 
 static int by_size(const void *a, const void *b)

@@ -46,6 +46,7 @@ static const char *const plain_titles[CLUE_KIND_COUNT] = {
     [FOUND_WRONG_TAG] = "A receive waits for one tag, and the message has another.",
     [FOUND_WRONG_SOURCE] = "A receive waits for one rank, and the message comes from another.",
     [FOUND_WRONG_GROUP] = "A receive waits on one communicator, and the message is on another.",
+    [FOUND_RANK_NEEDS_LOCK] = "A rank waits for a file lock, and the rank that holds it waits for that rank.",
     [FOUND_RANKS_AGREE] = "The ranks' calls agree, but do not end: a slow transfer, or a network fault.",
     [FOUND_RANK_UNWINDS] = "A rank has failed with an exception, and its clean-up waits for the other ranks.",
     [FOUND_CLEAN_UP_WAITS] = "An exception is on its way out, and the clean-up before it waits.",
@@ -124,17 +125,20 @@ static const char *title_of_ranks(struct arena *arena, const struct finding *fin
     if (finding->name->kind == FOUND_RANK_LATE)
         return arena_format(arena, "The other ranks wait for %s, which %s not reached them.", who,
                             odd->count == 1 ? "has" : "have");
-    const struct wait_edge *wait = job_find_rank(odd->job, odd->numbers.items[0].first)->wait;
+    const struct rank *rank = job_find_rank(odd->job, odd->numbers.items[0].first);
+    const struct wait_edge *wait = rank->wait;
     const char *operation = wait ? attributes_name(&wait->resource.attributes, ATTRIBUTE_OPERATION) : NULL;
+    operation = operation && rank_names_outer_call(rank) ? rank->call.name : operation;
     if (finding->name->kind == FOUND_PEER_FINISHED)
         return arena_format(arena, "A rank has finished early: %s %s in %s, and others still wait.", who, is,
                             operation ? operation : "its last call");
     if (finding->name->kind == FOUND_OPERATIONS_DIFFER && operation)
         return arena_format(arena, "The ranks are in different collectives: %s %s in %s.", who, is,
                             operation);
-    if (!odd->call.name || wait)
+    bool alike = all_calls_are_alike(odd->job, odd->call.name);
+    if (!odd->call.name || (wait && (alike || !odd->call.collective)))
         return "The ranks wait for each other in a cycle.";
-    if (all_calls_are_alike(odd->job, odd->call.name))
+    if (alike)
         return arena_format(arena, "The ranks are in %s, called from different places.", odd->call.name);
     const struct rank_class *tied = find_tie(odd);
     if (tied)

@@ -48,7 +48,7 @@ static void set_operands(const struct process_view *view, const struct mpi_call 
     message_to_attributes(&view->snapshot->arena, &shown, &wait->resource.attributes);
     view_set_flag(view, wait, ATTRIBUTE_NONBLOCKING, is_step);
     view_set_flag(view, wait, ATTRIBUTE_PROBING, call->type->kind == CALL_PROBE && !call->type->polls);
-    if (others && !is_step && call->type->kind != CALL_EXCHANGE)
+    if (others && !is_step && call->type->kind >= CALL_WAIT_ALL)
         view_set_number(view, wait, ATTRIBUTE_OTHER_REQUESTS, others);
 }
 

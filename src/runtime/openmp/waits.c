@@ -58,7 +58,9 @@ static bool runs_code_of(const struct inquiry *inquiry, const struct omp_member 
                          const struct omp_member *waiter)
 {
     const struct machine_stack *own = &waiter->thread->machine, *other = &member->thread->machine;
-    if (waiter->caller >= own->frames.count || !other->complete)
+    /* The stack of a library's event loop, such as UCX's, is often cut short. */
+    bool is_event_loop = !member->teams[0] && member->thread->look->wait.resource.kind == WAIT_POLL;
+    if (waiter->caller >= own->frames.count || (!other->complete && !is_event_loop))
         return true;
     const struct mapping *code = target_mapping_at(inquiry->target, own->frames.items[waiter->caller].pc);
     VECTOR_EACH (frame, &other->frames)

@@ -2,6 +2,7 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 #include "runtime/kernel/calls/decoders.h"
 #include "runtime/kernel/files/fifo.h"
@@ -66,6 +67,8 @@ static void decode_transfer(struct inquiry *inquiry, const struct thread_view *t
         describe_plainly(inquiry, descriptor, wait);
         return;
     }
+    view_set_flag(inquiry->view, wait, ATTRIBUTE_ORPHANED_WRITER,
+                  reads && peers_are_orphans(inquiry, descriptor));
     if (peers_add(inquiry, descriptor, direction, wait)) {
         objects_close_wait(inquiry->objects, inquiry->target->pid, wait);
         wait->inferred |= wait->rule == WAKERS_ANY && !certain;
@@ -86,6 +89,9 @@ static void describe_transfer(struct inquiry *inquiry, const struct thread_view 
 void kernel_describe_read(struct inquiry *inquiry, const struct thread_view *thread, struct wait_edge *wait)
 {
     describe_transfer(inquiry, thread, DIRECTION_READ, wait);
+    view_set_flag(inquiry->view, wait, ATTRIBUTE_STANDARD_INPUT,
+                  first_descriptor(inquiry, thread)->number == STDIN_FILENO &&
+                      wait->resource.kind != WAIT_FILE_IO);
 }
 
 void kernel_describe_write(struct inquiry *inquiry, const struct thread_view *thread, struct wait_edge *wait)

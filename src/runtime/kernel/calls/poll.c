@@ -64,14 +64,16 @@ static bool have_peers(struct inquiry *inquiry, const watch_vector *watches)
 
 static bool add_peers(struct inquiry *inquiry, const watch_vector *watches, struct wait_edge *wait)
 {
-    bool closed = true;
+    bool closed = true, orphans = true;
     VECTOR_EACH (watch, watches) {
         struct descriptor *descriptor = descriptor_get(inquiry, watch->fd);
         if (watch->events & POLLOUT)
             closed &= peers_add(inquiry, descriptor, DIRECTION_WRITE, wait);
         if (watch->events & POLLIN || !(watch->events & POLLOUT))
             closed &= peers_add(inquiry, descriptor, DIRECTION_READ, wait);
+        orphans &= !(watch->events & POLLOUT) && peers_are_orphans(inquiry, descriptor);
     }
+    view_set_flag(inquiry->view, wait, ATTRIBUTE_ORPHANED_WRITER, orphans);
     return closed;
 }
 

@@ -165,6 +165,16 @@ static bool descends_from(const struct kernel_objects *objects, pid_t pid, pid_t
     return pid == ancestor;
 }
 
+/* Start times are in ticks, so pids order the processes of one tick. */
+bool objects_is_younger_stranger(struct kernel_objects *objects, pid_t pid, pid_t other)
+{
+    scan(objects);
+    const struct proc_stat *own = find_stat(objects, pid), *elder = find_stat(objects, other);
+    if (!own || !elder || descends_from(objects, pid, other))
+        return false;
+    return own->start_time == elder->start_time ? pid > other : own->start_time > elder->start_time;
+}
+
 /* Descriptors pass from parent to child, so only a holder's parent, or a younger process that could be its
  * sibling or its orphan, may have one. */
 static bool may_have_inherited(const struct proc_stat *other, const struct proc_stat *holder)

@@ -40,6 +40,8 @@ bool objects_recall(struct kernel_objects *objects, enum memo_topic topic, const
 opening_vector objects_find_openings(struct kernel_objects *objects, const char *link);
 /* The processes whose stacks begin where this one's does, as those do that are related by fork alone. */
 const id_vector *objects_find_family(struct kernel_objects *objects, pid_t pid);
+/* It began after the other process, and is not its descendant. */
+bool objects_is_younger_stranger(struct kernel_objects *objects, pid_t pid, pid_t other);
 /* Makes it a wait for any one of its wakers, which are the holders in sight. A process whose descriptors may
  * not be listed could be another: the wait stays open if that one descends from a holder, and is inferred if
  * it could have come by the object in some other ordinary way. */

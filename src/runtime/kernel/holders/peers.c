@@ -18,6 +18,7 @@ struct far_end {
 
 struct far_holders {
     struct process_set all, blocking_writers, nonblocking_writers;
+    struct process_set as_output; /* those whose standard output or error it is */
 };
 
 static const struct far_holders *find_holders(const struct inquiry *inquiry, struct far_end end)
@@ -34,6 +35,8 @@ static const struct far_holders *find_holders(const struct inquiry *inquiry, str
         if (!*info || !same || (flags & O_ACCMODE) == end.useless_mode)
             continue;
         process_set_add(inquiry, &holders->all, opening->pid);
+        if (opening->number == STDOUT_FILENO || opening->number == STDERR_FILENO)
+            process_set_add(inquiry, &holders->as_output, opening->pid);
         if ((flags & O_ACCMODE) != O_RDONLY)
             process_set_add(inquiry,
                             flags & O_NONBLOCK ? &holders->nonblocking_writers : &holders->blocking_writers,
@@ -93,4 +96,16 @@ bool peers_add(struct inquiry *inquiry, struct descriptor *descriptor, enum dire
     return add_holders(inquiry, descriptor, (struct far_end){descriptor->link, descriptor->inode, own_mode},
                        wait) &&
            descriptor->type == DESCRIPTOR_PIPE && !pipe_is_about_to_wake(inquiry, descriptor, direction);
+}
+
+bool peers_are_orphans(struct inquiry *inquiry, const struct descriptor *descriptor)
+{
+    if (descriptor->type != DESCRIPTOR_PIPE || descriptor->number <= STDERR_FILENO)
+        return false;
+    const struct far_holders *holders =
+        find_holders(inquiry, (struct far_end){descriptor->link, descriptor->inode, O_RDONLY});
+    VECTOR_EACH (holder, &holders->all.members)
+        if (!objects_is_younger_stranger(inquiry->objects, holder->pid, inquiry->target->pid))
+            return false;
+    return holders->as_output.members.count > 0;
 }
