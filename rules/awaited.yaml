@@ -10,10 +10,14 @@ sets:
   # A caller that has handed work to a library's pool, and that pool's threads.
   pool-caller: rayon_core::*in_worker_cold* | rayon_core::*LockLatch::wait* | exec_blas_async_wait | exec_blas
     | Eigen::Barrier::Wait | arrow::*FutureImpl::Wait | arrow::*FutureImpl::DoWait | tokio::*block_on* | pthreadpool_parallelize*
-    | cv::ThreadPool::run
+    | cv::ThreadPool::run | __kmp_free_thread | __kmp_join_barrier
   pool-thread: rayon_core::*main_loop | rayon_core::*ThreadBuilder::run | blas_thread_server | *ThreadPool*::Worker*
     | *ThreadPool*::worker* | *ThreadPool*::main_loop | *thread_pool*::worker* | arrow::*WorkerLoop | tokio::runtime::blocking::*::run
     | cv::WorkerThread::thread_body | java.util.concurrent.ThreadPoolExecutor.runWorker
+  # Collectives of libraries that the comparison of ranks does not know.
+  other-collective: ccl_executor::wait | ccl::*event::wait | horovod::*WaitAndClear | py:horovod/*!synchronize | shmem_barrier*
+    | pshmem_barrier* | nvshmem*barrier* | xla::Rendezvous* | xla::internal::AwaitAndLogIfStuck | py:deep_ep/*!*dispatch
+    | py:deep_ep/*!*combine | py:jax/*multihost_utils.py!* | gasnet*_barrier* | ucc_context_progress
   import-lock-call: py:*importlib._bootstrap*!acquire | py:importlib/_bootstrap.py!acquire | _PyImport_AcquireLock
   module-body: py:*importlib._bootstrap*!exec_module | py:*importlib._bootstrap*!create_module | py:*importlib._bootstrap*!_load_unlocked
 
@@ -115,6 +119,38 @@ rules:
       - {stack: "py:threading.py!wait < py:store.py!sync", other: "py:selectors.py!select < py:asyncio/base_events.py!run_forever"}
       - py:selectors.py!select < py:multiprocessing/queues.py!get < py:multiprocessing/popen_fork.py!_launch
 
+  - id: pool-result-wait
+    title: A thread waits for a result from a multiprocessing.Pool.
+    cause: A worker is still at its task, is stuck, or has died. A pool replaces a worker that is killed or crashes, but
+      never answers for the task that it had.
+    advice: Get the stacks of the workers. If all are idle, one has died, so look for the OOM killer or a crash in dmesg.
+      If one waits for a lock, it may have inherited that by fork; use the "spawn" start method.
+    patience: 10m
+    priority: 19
+    references: https://github.com/python/cpython/issues/82265
+    match:
+      source: text
+      stack: ... except py:* < py:threading.py!wait < ... of py:threading.py!wait < py:multiprocess*/pool.py!wait
+        | py:multiprocess*/pool.py!next
+    evidence: []
+    examples:
+      - py:threading.py!wait < py:threading.py!wait < py:multiprocessing/pool.py!wait < py:multiprocessing/pool.py!map
+    counterexamples:
+      - py:threading.py!wait < py:queue.py!get < py:multiprocessing/pool.py!_handle_tasks
+
+  - id: other-collective-wait
+    title: A rank waits in a collective.
+    cause: A collective ends only when every rank has made the same call.
+    advice: Compare the stacks of all ranks, and look at the one that is elsewhere.
+    patience: 10m
+    priority: 48
+    match: {source: text, stack: ... except $signal-frame < $other-collective as call}
+    evidence: "It is in {folded call}"
+    examples:
+      - ccl_executor::wait < ccl_allgather < gather_shards
+    counterexamples:
+      - ccl_executor::start < ccl_allgather < gather_shards
+
   - id: import-lock-wait
     title: A thread waits to import a module that another thread is still importing.
     cause: A module stays locked while its body runs. If that body waits for this thread, or was cut off by a fork, the
@@ -151,7 +187,7 @@ rules:
       any:
         - ... except py:* < ... of py:subprocess.py!_try_wait | py:subprocess.py!_wait | py:subprocess.py!_eintr_retry_call
           < py:subprocess.py!wait < not py:subprocess.py!*
-        - ... except py:* < py:popen_fork.py!poll < py:popen_fork.py!wait < py:process.py!join < not py:multiprocessing/*!*
+        - ... except py:* < py:popen_*.py!poll < py:popen_*.py!wait < py:process.py!join < not py:multiprocessing/*!*
       not: {other: {stack: ...}}
     evidence: []
     examples:

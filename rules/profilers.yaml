@@ -13,7 +13,7 @@ sets:
       | libnvperf*!* | cali::* | tracy::* | *Profiler::* | *profiler::* | libigprof*!* | IgProf* | pprof::*
       | perf_signal_handler | libDatadog.Profiler*!* | Datadog.Profiler*!* | LibrariesInfoCache::* | libbytehound*!*
   # A profiler's wrappers pass the program's own calls through, and its faults with them.
-  profiler-wrapper: '*gotcha* | libmonitor*!* | monitor_*'
+  profiler-wrapper: '*gotcha* | libmonitor*!* | monitor_* | NSYS_OSRT_*'
   # Code that faults on behalf of its caller.
   faulting-runtime: $libc-module | $abort-call | libstdc++*!* | std::* | __gnu_cxx::* | __mem* | __str* | memcpy | memset
     | memmove | strlen | pthread_mutex_* | find | operator* | $exception-runtime | $allocator
@@ -27,7 +27,7 @@ rules:
   - id: profiler-self-lock
     title: A profiler waits for one of its own locks.
     cause: Its signal handler or interception hook needs a lock that the profiler already holds, on this thread or on
-      one that waits for it.
+      one that waits for it. In a forked child, the holder may have stayed behind in the parent.
     advice: Run once without the profiler to confirm. Then upgrade it, or turn off the feature that these frames belong
       to, such as lock tracing, API interception or heap sampling.
     patience: 10s
@@ -69,6 +69,7 @@ rules:
     counterexamples:
       - pthread_cond_wait < roctracer::MemoryPool::reader_fun < start_thread
       - pthread_mutex_lock < omnitrace::component::pthread_mutex_gotcha::operator() < take_job
+      - pthread_mutex_lock < libToolsInjection64.so!NSYS_OSRT_pthread_mutex_lock_1 < take_job
       - __lll_lock_wait_private < calloc < memray::intercept::calloc < grow
       - pthread_rwlock_wrlock < libcuda.so.1!?? < libkineto::CuptiActivityApi::enable
 

@@ -86,7 +86,9 @@ static bool read_python_frame(const struct knowledge *knowledge, const struct fr
 enum wait_kind knowledge_stack_wait(const struct knowledge *knowledge, const struct stack *stack)
 {
     enum wait_kind found = native_wait_of(knowledge, stack);
-    for (size_t i = 0; i < stack->depth && found != WAIT_GIL; i++) {
+    /* gdb's py-bt once numbered its frames as bt does, and so seems to lack the first few. */
+    for (size_t i = stack->depth && stack->frames[0]->kind == FRAME_GAP;
+         i < stack->depth && found != WAIT_GIL; i++) {
         const struct frame *frame = stack->frames[i];
         if (frame->kind != FRAME_CALL ||
             (frame->language == LANGUAGE_PYTHON && !read_python_frame(knowledge, frame, &found)))

@@ -155,6 +155,22 @@ def test_abseil_waits_for_conditions_in_its_locking_code(call, finding, says):
     assert finding_ids(read(text)) == [finding] and says in screen(text)
 
 
+@pytest.mark.parametrize("arrow", ["", "-> ", "→ ", "└─ "])
+@pytest.mark.parametrize("order", [1, -1])
+def test_stairs(arrow, order):
+    steps = ["_dl_open  (import codec -> dlopen)", "call_init   # constructors", "Codec::Codec() (libcodec.so)",
+             "stop_pool (pool.c:41)", "pthread_join   <-- hangs"][::order]
+    parsed = read("".join(f"{'  ' * at}{arrow * (at > 0)}{step}\n" for at, step in enumerate(steps)))
+    assert outline(parsed) == ["pthread_join stop_pool Codec::Codec call_init _dl_open"]
+    assert finding_ids(parsed)[0] == "loader-lock-constructor"
+
+
+@pytest.mark.parametrize("text", ["while busy\n if ready\n  for each\n   poll it\n",
+                                  "run_all does this\n log_call first\n  check_rc next\n   save_all last\n"])
+def test_indented_text_is_no_stairs(text):
+    assert hangdiag("-", stdin=text).returncode == 2
+
+
 def traceback(*steps, end="KeyboardInterrupt"):
     return "Traceback (most recent call last):\n" + "".join(
         f'  File "/src/app.py", line {at}, in {name}\n    {code}\n' for at, (name, code) in enumerate(steps, 1)) + end
@@ -171,6 +187,20 @@ def traceback(*steps, end="KeyboardInterrupt"):
 ])
 def test_source_line_shows_a_wait_for_a_lock(text, findings):
     assert finding_ids(read(text + "\n")) == findings
+
+
+def test_traceback_leaves_out_the_handler_that_ended_it():
+    steps = [("main", "save()"), ("save", "with self._lock:"), ("sigint_handler", "sys.exit(1)")]
+    assert outline(read(traceback(*steps, end="SystemExit: 1\n"))) == ["save main"]
+    assert outline(read(traceback(*steps[:2], ("sigint_handler", "flush()")) + "\n")) == ["sigint_handler save main"]
+
+
+def test_pytest_timeout():
+    text = "".join(f"~~~~~~ Stack of {name} ({at}) ~~~~~~\n" + traceback((call, "pass"), end="").partition("\n")[2]
+                   for at, (name, call) in enumerate([("Thread-2 (_serve)", "serve"), ("MainThread", "test_it")], 140))
+    parsed = read(text)
+    assert outline(parsed) == ["serve", "test_it"]
+    assert [each["python_name"] for each in threads(parsed)] == ["Thread-2 (_serve)", "MainThread"]
 
 
 GLOO_TIMEOUT = "RuntimeError: [gloo/transport/tcp/unbound_buffer.cc:78] Timed out waiting 4000ms for recv operation"
@@ -223,6 +253,7 @@ IDLES = (spied("logger", "wait (threading.py:320)", "get (queue.py:171)", "drain
      "most likely waits for 4122"),
     (thread(2, "read", "load", "start_thread") + thread(1, "waitpid", "main"), "waits for a child process"),
     (thread(1, "sched_yield", "await_team"), "spins in sched_yield"),
+    ("#4 Frame 0x7f34, for file /lib/threading.py, line 358, in wait (self=None)\n", "waits for a condition"),
 ])
 def test_waker_of_the_main_thread_is_guessed(text, says):
     assert verdicts(read(text)) == [("result-wait", "possible")] and says in screen(text)

@@ -89,6 +89,18 @@ static bool read_exception(struct span text, struct line_record *record)
            (span_ends_with(type, "Error") || span_equals(type, "KeyboardInterrupt"));
 }
 
+/* pytest-timeout's: "~~~~ Stack of Thread-2 (_serve) (140120246191808) ~~~~" */
+static bool read_framed_heading(struct span text, struct line_record *record)
+{
+    struct span ident;
+    while (span_drop_prefix(&text, "~") || span_drop_suffix(&text, "~"))
+        continue;
+    if (!span_drop_prefix(&text, "Stack of ") || !span_take_group(&text, &ident))
+        return false;
+    record->name = text;
+    return pattern_take("%a$", &ident, record);
+}
+
 static const struct line_form lines[] = {
     {"File \"%F\", line %l, in", RECORD_FRAME, FIRM | PYTHON | OUTERMOST_FIRST, read_function},
     {"File \"%F\", line %l in", RECORD_FRAME, FIRM | PYTHON, read_function},
@@ -107,6 +119,7 @@ static const struct line_form lines[] = {
     {"Thread 0x%a (most", RECORD_THREAD, FIRM},
     {"Current thread 0x%a [%N] (most", RECORD_THREAD, FIRM | FAULTING},
     {"Current thread 0x%a", RECORD_THREAD, FIRM | FAULTING},
+    {"", RECORD_THREAD, FIRM | PYTHON, read_framed_heading, FIRST_IS_TILDE},
     {"Fatal Python error: %s", RECORD_SIGNAL, FIRM | TELLING},
     {"Timeout (%d:%d:%w)!", RECORD_BREAK, FIRM | TELLING},
     {"", RECORD_FRAME, PYTHON | OUTERMOST_FIRST, read_old_ipython_frame, LAST_IS_BRACKET},

@@ -1,16 +1,20 @@
 #include "import/grammar/index.h"
 
-#include <assert.h>
+#include <stdlib.h>
 
 static void set_add(form_set *set, size_t number)
 {
-    (*set)[number / 64] |= UINT64_C(1) << (number % 64);
+    set->words[number / 64] |= UINT64_C(1) << (number % 64);
 }
 
-static inline bool set_is_empty(const form_set *set)
+/* Keeps the forms that are in `other`, or with `flip` all ones, those that are not. False if none is left. */
+static inline bool set_narrow(form_set *set, const form_set *other, uint64_t flip)
 {
-    static_assert(INDEX_WORDS == 4, "every word is tested");
-    return !((*set)[0] | (*set)[1] | (*set)[2] | (*set)[3]);
+    uint64_t any = 0;
+#pragma GCC unroll 8
+    for (size_t word = 0; word < INDEX_WORDS; word++)
+        any |= set->words[word] &= other->words[word] ^ flip;
+    return any;
 }
 
 static void allow(struct form_index *index, size_t place, unsigned char token)
@@ -46,7 +50,8 @@ static void add_pairs(struct form_index *index, const char *pattern)
 
 void form_index_add(struct form_index *index, const struct line_form *form, const struct format *format)
 {
-    assert(index->count < INDEX_CAPACITY);
+    if (index->count == INDEX_CAPACITY)
+        abort(); /* the built-in formats have outgrown INDEX_WORDS */
     const char *pattern = form->pattern;
     size_t place = 0;
     for (char token; place < INDEX_TOKENS && pattern_take_token(&pattern, &token); place++)
@@ -95,7 +100,7 @@ static inline bool try_form(const struct form_index *index, size_t number, struc
 static unsigned shape_of(struct span text)
 {
     static const unsigned char marks[256] = {['+'] = FIRST_WORD_HAS_PLUS, [':'] = FIRST_WORD_HAS_COLON};
-    unsigned shape = span_first(text) == '$' ? FIRST_IS_DOLLAR : 0;
+    unsigned shape = span_first(text) == '$' ? FIRST_IS_DOLLAR : span_first(text) == '~' ? FIRST_IS_TILDE : 0;
     shape |= span_last(text) == ')' ? LAST_IS_BRACKET : span_last(text) == ':' ? LAST_IS_COLON : 0;
     shape |= span_last(text) & 0x80 ? LAST_IS_WIDE : 0;
     for (; !span_is_empty(text) && *text.start != ' '; text.start++)
@@ -112,12 +117,12 @@ static unsigned shape_of(struct span text)
 __attribute__((noinline)) static bool try_forms(const struct form_index *index, form_set *left,
                                                 struct span text, struct line_record *record)
 {
-    form_set shaped = *left & index->unfit[0];
-    if (!set_is_empty(&shaped))
-        *left &= ~index->unfit[shape_of(text)];
-#pragma GCC unroll 4
+    form_set shaped = *left;
+    if (set_narrow(&shaped, &index->unfit[0], 0))
+        set_narrow(left, &index->unfit[shape_of(text)], UINT64_MAX);
+#pragma GCC unroll 8
     for (size_t word = 0; word < INDEX_WORDS; word++)
-        for (uint64_t bits = (*left)[word]; bits; bits &= bits - 1)
+        for (uint64_t bits = left->words[word]; bits; bits &= bits - 1)
             if (try_form(index, word * 64 + (size_t)__builtin_ctzll(bits), text, record))
                 return true;
     return false;
@@ -127,8 +132,9 @@ bool form_index_match(const struct form_index *index, struct span text, struct l
 {
     struct span rest = text;
     form_set left = index->allowing[0][take_token(&rest)];
+    bool any = true;
 #pragma GCC unroll 4
     for (size_t place = 1; place < INDEX_TOKENS; place++)
-        left &= index->allowing[place][take_token(&rest)];
-    return !set_is_empty(&left) && try_forms(index, &left, text, record);
+        any = set_narrow(&left, &index->allowing[place][take_token(&rest)], 0);
+    return any && try_forms(index, &left, text, record);
 }

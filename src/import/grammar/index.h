@@ -9,7 +9,7 @@
 
 enum {
     INDEX_TOKENS = 4,
-    INDEX_WORDS = 4,
+    INDEX_WORDS = 6,
     INDEX_CAPACITY = INDEX_WORDS * 64,
 };
 
@@ -25,7 +25,8 @@ enum line_shape {
     LAST_IS_BRACKET = 1 << 6, /* ")" */
     LAST_IS_COLON = 1 << 7,
     LAST_IS_WIDE = 1 << 8, /* not ASCII */
-    SHAPE_COUNT = 1 << 9,
+    FIRST_IS_TILDE = 1 << 9,
+    SHAPE_COUNT = 1 << 10,
 };
 
 struct line_form {
@@ -38,7 +39,9 @@ struct line_form {
 };
 
 /* A bit for each form. */
-typedef uint64_t form_set __attribute__((vector_size(INDEX_WORDS * 8), aligned(8)));
+typedef struct {
+    uint64_t words[INDEX_WORDS];
+} form_set;
 
 /* Zeroed, it is empty. */
 struct form_index {

@@ -164,6 +164,7 @@ void page_flush(struct line_page *page)
         return;
     for (size_t i = 0; i < page->count; i++)
         page->lines[i].next = i + 1 < page->count ? &page->lines[i + 1] : NULL;
+    page_find_stairs(page);
     page_find_lists(page);
     if (!is_all_chatter(page)) {
         page_unwrap(page);

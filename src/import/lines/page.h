@@ -2,7 +2,7 @@
  *
  * unwrap.c joins lines that were cut at a fixed width. rejoin.c then parts records that share a line, and
  * joins those that were broken between words. Both relink the list that starts at the first line; the array
- * keeps the lines as they came. Before them, lists.c finds the frames that have no mark of their own.
+ * keeps the lines as they came. Before them, stairs.c and lists.c find the frames that have no mark.
  */
 #pragma once
 
@@ -72,6 +72,7 @@ void line_read(struct line_page *page, struct line *line, struct span raw);
 void line_read_body(struct line_page *page, struct line *line, struct span body);
 void page_unwrap(struct line_page *page);
 void page_rejoin(struct line_page *page);
+void page_find_stairs(struct line_page *page);
 void page_find_lists(struct line_page *page);
 
 static inline bool line_is_record(const struct line *line)

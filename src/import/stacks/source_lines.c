@@ -28,8 +28,18 @@ static bool is_named_as_lock(struct span name)
            ends_in_any_case(name, "mutex");
 }
 
+/* A handler that ends the program at Ctrl-C is no part of the hang that it interrupted. */
+static void drop_exiting_handler(struct stream *stream, struct span text)
+{
+    frame_vector *frames = &stream->trace.frames;
+    if (frames->count > 1 && frame_is_handler(VECTOR_LAST(frames)) &&
+        (span_starts_with(text, "sys.exit(") || span_starts_with(text, "raise ")))
+        frames->count--;
+}
+
 void stream_take_source_line(struct stream *stream, struct span text)
 {
+    drop_exiting_handler(stream, text);
     bool takes = span_drop_prefix(&text, "with ") ? span_drop_suffix(&text, ":")
                                                   : span_drop_suffix(&text, ".acquire()");
     if (!takes || !is_variable(text) || !is_named_as_lock(text))
