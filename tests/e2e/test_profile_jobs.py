@@ -18,6 +18,10 @@ def table(report, title):
     return report.partition(title)[2].partition("\n\n")[0].splitlines()[1:]
 
 
+def percentage(row):
+    return float(re.search(r"([\d.]+)%", row)[1])
+
+
 def start_mpi(start, folder, library, *program):
     return start(*MPIS[library].command(folder, 3, *program), asleep=False).pid
 
@@ -25,7 +29,7 @@ def start_mpi(start, folder, library, *program):
 def assert_rank_0_is_late(report, place):
     assert re.match(rf"Imbalanced: ranks 1-2 wait in MPI_Barrier for rank 0, which is in factorise \({place}\)",
                     answer(report)), report
-    waiting = [float(re.search(r"([\d.]+)%", row)[1]) for row in table(report, "Rank ")]
+    waiting = [percentage(row) for row in table(report, "Rank ")]
     assert len(waiting) == 3 and waiting[0] < 30 and min(waiting[1:]) > 50, report
     assert re.search(r"MPI_Barrier in .*\(rank 0\) to .*\(rank [12]\)", table(report, "Calls between")[0]), report
     assert not re.search(r"sched_yield|opal_progress|\[poll", report), report
@@ -73,7 +77,9 @@ def test_follows_a_pool_to_its_workers_and_leaves_out_idle_threads(profile, star
     report = profile(start(SYSTEM_PYTHON, HANGS / "profiled_pool.py", asleep=False).pid)
     assert re.match(r"Waiting for workers: the main thread waits in Pool.map for its workers, which are in "
                     r"simulate \(profiled_pool.py:\d+\)", answer(report)), report
-    assert not re.search(r"\[(sleep|queue|poll|pipe)", "".join(table(report, "Function"))), report
+    # Handing a result over is a real wait, and a brief one. Each idle thread would take a quarter of the table.
+    waits = [row for row in table(report, "Function") if re.search(r"\[(sleep|queue|poll|pipe)", row)]
+    assert sum(map(percentage, waits)) < 5, report
     assert "in heartbeat" in "".join(table(report, "Other waits")), report
 
 
