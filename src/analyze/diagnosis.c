@@ -21,20 +21,12 @@ static size_t count_to_last_fact(const struct process *process)
     return count;
 }
 
-static size_t count_pauses(const struct thread *thread)
-{
-    size_t pauses = 0;
-    VECTOR_EACH (look, &thread->looks)
-        pauses += look->paused;
-    return thread->folding ? thread->packed->layout->pauses : pauses;
-}
-
 static void list_threads(struct diagnosis *diagnosis, const struct process *process)
 {
     struct process_diagnosis *facts = diagnosis_of_process(diagnosis, process);
     facts->threads = ARENA_NEW(&diagnosis->arena, struct thread_diagnosis, count_to_last_fact(process));
     VECTOR_EACH (thread, &process->threads) {
-        diagnosis->pauses += count_pauses(*thread);
+        diagnosis->pauses += thread_pauses(*thread);
         if (thread_is_twin(*thread) || !thread_is_present(*thread))
             continue;
         facts->threads[(*thread)->index].position = diagnosis->threads.count;
@@ -74,6 +66,7 @@ static void take_stock(struct diagnosis *diagnosis)
     const struct snapshot *snapshot = diagnosis->snapshot;
     diagnosis->processes = ARENA_NEW(&diagnosis->arena, struct process_diagnosis, snapshot->processes.count);
     diagnosis->complete = !snapshot->incomplete;
+    diagnosis->pauses = snapshot->listed.pauses;
     diagnosis->several_processes = snapshot->processes.count > 1;
     VECTOR_EACH (each, &snapshot->processes) {
         const struct process *process = *each;

@@ -28,6 +28,7 @@ static struct error *diagnose_all_nodes(const struct job_request *request, struc
         return error;
     struct gather_options gather = {diagnose, request->node_timeout, request->fan_out, show_progress};
     examination->snapshot = snapshot_create();
+    examination->snapshot->listed.whole_ranks = diagnose->whole_ranks;
     show_progress(0, job.nodes.count);
     error = gather_job(&job, &gather, examination->snapshot, NULL);
     return error ? error : examination_analyze(examination, diagnose);

@@ -33,7 +33,10 @@ static option_row_vector collect_rows(struct options *options, unsigned groups, 
           "write the report there; %h, %p and %r expand to host, pid and rank"}},
         {OPTIONS_REPORT, {"save", 0, OPTION_STRING, &options->save_path, "FILE", "also write the snapshot"}},
         {OPTIONS_REPORT,
-         {"all", 'a', OPTION_FLAG, &options->all, NULL, "every stack group and frame, unfolded"}},
+         {"all", 'a', OPTION_FLAG, &options->all, NULL, "every rank, stack group and frame, unfolded"}},
+        {OPTIONS_ANALYSIS,
+         {"whole-ranks", 0, OPTION_NUMBER, &diagnose->whole_ranks, "N",
+          "in a job of more ranks, fold those that behave alike; default 256"}},
         {OPTIONS_ANALYSIS,
          {"window", 0, OPTION_DURATION, &diagnose->window, "D",
           "how long to watch for progress; default 2s; 0 takes one look"}},
@@ -238,6 +241,9 @@ static struct error *check_values(struct options *options)
     if (options->diagnose.capture.timeout <= 0)
         return error_advise(error_create("--capture-timeout 0 leaves no time to read anything"),
                             "Give a duration such as 20s.");
+    /* Where a thread that moves was caught is not kept for a folded rank. */
+    if (options->all || options->diagnose.progress_function)
+        options->diagnose.whole_ranks = 0;
     int policy;
     struct error *error = options_choose("ptrace", options->pause_name, policies, &policy);
     options->diagnose.capture.pause = (enum pause_policy)policy;
@@ -247,8 +253,9 @@ static struct error *check_values(struct options *options)
 struct error *options_parse(struct options *options, const struct command *command, unsigned groups,
                             const struct option_row *own, int argc, char **argv)
 {
-    *options = (struct options){.diagnose = {.window = 2 * SECOND, .capture.timeout = 20 * SECOND},
-                                .pause_name = "auto"};
+    *options = (struct options){
+        .diagnose = {.window = 2 * SECOND, .capture.timeout = 20 * SECOND, .whole_ranks = 256},
+        .pause_name = "auto"};
     struct parser parser = {options, command, collect_rows(options, groups, own), argv + 1, argv + argc};
     struct error *error = read_arguments(&parser, groups & OPTIONS_WRAPS_COMMAND);
     if (error)

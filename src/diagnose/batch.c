@@ -8,21 +8,56 @@ enum {
     THREADS_IN_BATCH = 4000
 };
 
-struct snapshot *batch_destination(struct batch *batch)
+static bool has_header(const char *start, size_t size, const char *header)
 {
-    if (!batch->rules || batch->job->thread_count < THREADS_BEFORE_FOLDING)
-        return batch->job;
-    return batch->pending ? batch->pending : (batch->pending = snapshot_create());
+    size_t length = strlen(header);
+    return size > length && memcmp(start, header, length) == 0 && strchr(" \r\n", start[length]);
 }
 
-bool batch_is_full(const struct batch *batch)
+static bool lists_ranks(const struct snapshot *job)
 {
-    return batch->pending && batch->pending->thread_count >= THREADS_IN_BATCH;
+    return job->listed.whole_ranks &&
+           job->processes.count + job->listed.members.count > job->listed.whole_ranks;
+}
+
+static bool needs_folding(const struct batch *batch, const char *start, size_t size)
+{
+    const struct snapshot *job = batch->job;
+    if (!batch->rules || job->thread_count < THREADS_BEFORE_FOLDING)
+        return false;
+    return has_header(start, size, SNAPSHOT_MAGIC " version=1") ||
+           (has_header(start, size, SNAPSHOT_MAGIC " version=2") && lists_ranks(job));
+}
+
+struct error *batch_destination(struct batch *batch, const char *start, size_t size,
+                                struct snapshot **destination)
+{
+    bool folds = needs_folding(batch, start, size);
+    bool is_full = batch->pending && batch->pending->thread_count >= THREADS_IN_BATCH;
+    struct error *error = !folds || is_full ? batch_flush(batch) : NULL;
+    if (folds && !batch->pending) {
+        batch->pending = snapshot_create();
+        batch->pending->is_batch = true;
+    }
+    *destination = folds ? batch->pending : batch->job;
+    return error;
+}
+
+/* A series needs every look of a process. */
+static bool continues_series(const struct batch *batch)
+{
+    VECTOR_EACH (process, &batch->pending->processes) {
+        if (snapshot_find_process(batch->job, (*process)->host, (*process)->pid))
+            return true;
+    }
+    return false;
 }
 
 static struct error *fold_into_job(const struct batch *batch)
 {
     size_t size = 0;
+    if (lists_ranks(batch->job) && !continues_series(batch))
+        batch->pending->listed.whole_ranks = batch->job->listed.whole_ranks;
     struct diagnosis *diagnosis = diagnosis_create(batch->pending, batch->rules);
     AUTO_FREE char *document = folding_document(diagnosis, &size);
     diagnosis_destroy(diagnosis);

@@ -1,5 +1,6 @@
-/* Does for saved snapshots that are not folded what a node does for its ranks: once the job is large, a few
- * at a time are diagnosed apart and folded, before they join the rest.
+/* Does for documents that list no members what a node does for its ranks: once the job is large, a few
+ * documents at a time are diagnosed apart and folded, before they join the rest. They are files of earlier
+ * releases, or of one rank each.
  */
 #pragma once
 
@@ -13,8 +14,9 @@ struct batch {
     struct snapshot *pending;
 };
 
-/* Where to read the next unfolded snapshot into. */
-struct snapshot *batch_destination(struct batch *batch);
-bool batch_is_full(const struct batch *batch);
-/* Adds what is pending to the job. Call it before anything else is added, to keep the order. */
+/* Gives the snapshot to read an input into, by the bytes that it starts with. What is pending joins the job
+ * first if the order needs it. */
+MUST_CHECK struct error *batch_destination(struct batch *batch, const char *start, size_t size,
+                                           struct snapshot **destination);
+/* Adds what is pending to the job. */
 MUST_CHECK struct error *batch_flush(struct batch *batch);

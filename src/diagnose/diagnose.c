@@ -24,6 +24,7 @@ enum {
 void examination_judge(struct examination *examination, const struct rule_book *rules)
 {
     snapshot_note_departures(examination->snapshot);
+    members_settle(examination->snapshot);
     diagnosis_destroy(examination->diagnosis);
     collectives_settle(examination->snapshot);
     join_waits(examination->snapshot);
@@ -255,6 +256,7 @@ struct error *diagnose_targets(const string_vector *targets, const struct diagno
     pid_list pids = {0};
     if (!examination->snapshot)
         examination->snapshot = snapshot_create();
+    examination->snapshot->listed.whole_ranks = options->whole_ranks;
     struct error *error = add_targets(targets, options, examination->snapshot, &pids);
     if (!error)
         error = pids.count ? diagnose_live(&pids, options, examination)

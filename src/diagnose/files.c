@@ -62,10 +62,10 @@ static struct error *read_snapshot(struct input *input, size_t skipped, struct s
     return error;
 }
 
-static struct error *add_snapshot(struct input *input, size_t skipped, struct batch *batch, bool folded)
+static struct error *add_snapshot(struct input *input, size_t skipped, struct snapshot *into)
 {
-    struct error *error = read_snapshot(input, skipped, folded ? batch->job : batch_destination(batch));
-    if (!error && batch->job->processes.count == 0)
+    struct error *error = read_snapshot(input, skipped, into);
+    if (!error && into->processes.count == 0 && !into->is_batch)
         return error_advise(
             error_create("%s is a snapshot, but it ends before its first process", input->name),
             "Copy it again, or save a new one.");
@@ -118,15 +118,14 @@ static struct error *refuse_compressed(const struct input *input)
 static struct error *read_stream(struct input *input, const char *path, const struct capture_options *options,
                                  struct batch *batch)
 {
-    struct snapshot *snapshot = batch->job;
+    struct snapshot *snapshot;
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     struct stat status;
     struct error *error = read_block(input);
     if (error || (error = refuse_compressed(input)))
         return error;
     size_t skipped = starts_with(input, 0, byte_order_mark) ? strlen(byte_order_mark) : 0;
-    bool unfolded = starts_with(input, skipped, SNAPSHOT_MAGIC " version=1");
-    if ((!unfolded || batch_is_full(batch)) && (error = batch_flush(batch)))
+    if ((error = batch_destination(batch, input->block + skipped, input->size - skipped, &snapshot)))
         return error;
     bool regular = fstat(input->descriptor, &status) == 0 && S_ISREG(status.st_mode);
     if (starts_with(input, 0, ELFMAG) && (!regular || input->descriptor == STDIN_FILENO))
@@ -137,7 +136,7 @@ static struct error *read_stream(struct input *input, const char *path, const st
     if (regular && status.st_size > INPUT_SIZE_LIMIT)
         return too_large(input->name);
     if (starts_with(input, skipped, SNAPSHOT_MAGIC " "))
-        return add_snapshot(input, skipped, batch, !unfolded);
+        return add_snapshot(input, skipped, snapshot);
     if (collectives_recognise((struct span){input->block, input->block + input->size}))
         return read_collectives(input, snapshot);
     return read_dump(input, options->knowledge, snapshot);

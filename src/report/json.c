@@ -358,7 +358,9 @@ static void write_process(struct json_writer *writer, const struct process *proc
 {
     const char *separator = "\n   ";
     dump(writer, process->index ? ",\n  {" : "\n  {", process_json(writer->diagnosis, process), JSON_EMBED);
-    if (process->groups.count)
+    if (process->model)
+        dump(writer, ", \"like_rank\": ", json_integer(process->model->process->rank), 0);
+    else if (process->groups.count)
         dump(writer, ", \"groups\": ", process_groups_json(writer->diagnosis, process), 0);
     fputs(", \"threads\": [", writer->stream);
     writer->unpacked = process->twin_count ? snapshot_create() : NULL;
@@ -408,6 +410,8 @@ void json_report_write(const struct diagnosis *diagnosis, const struct report_op
     VECTOR_EACH (part, &diagnosis->parts)
         dump(&writer, ",\n  ", finding_json(diagnosis, *part), 0);
     dump(&writer, "],\n \"ranks\": ", ranks_json(diagnosis), 0);
+    if (snapshot->listed.count)
+        dump(&writer, ",\n \"folded_ranks\": ", json_integer((json_int_t)snapshot->listed.count), 0);
     fputs(",\n \"processes\": [", stream);
     VECTOR_EACH (process, &snapshot->processes)
         write_process(&writer, *process);

@@ -68,6 +68,25 @@ void rank_ranges_add(struct arena *arena, rank_range_vector *ranges, int rank)
         VECTOR_PUSH(arena, ranges, {rank, rank});
 }
 
+static int by_first(const void *a, const void *b)
+{
+    return COMPARE(((const struct rank_range *)a)->first, ((const struct rank_range *)b)->first);
+}
+
+void rank_ranges_tidy(rank_range_vector *ranges)
+{
+    size_t kept = 0;
+    VECTOR_SORT(ranges, by_first);
+    VECTOR_EACH (range, ranges) {
+        struct rank_range *last = kept ? &ranges->items[kept - 1] : NULL;
+        if (!last || range->first > (int64_t)last->last + 1)
+            ranges->items[kept++] = *range;
+        else if (range->last > last->last)
+            last->last = range->last;
+    }
+    ranges->count = kept;
+}
+
 int rank_ranges_at(const rank_range_vector *ranges, int64_t position)
 {
     VECTOR_EACH (range, ranges) {

@@ -67,6 +67,8 @@ const struct collective *process_group_find(const struct process_group *group, i
 int64_t process_group_begun(const struct process_group *group);
 
 void rank_ranges_add(struct arena *arena, rank_range_vector *ranges, int rank);
+/* Puts them in order, and joins those that touch. */
+void rank_ranges_tidy(rank_range_vector *ranges);
 /* The rank at that position, or -1. */
 int rank_ranges_at(const rank_range_vector *ranges, int64_t position);
 

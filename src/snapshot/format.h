@@ -12,8 +12,10 @@
 #include "snapshot/snapshot.h"
 
 enum {
-    SNAPSHOT_FORMAT_VERSION = 2,
-    SNAPSHOT_VERSION_UNFOLDED = 1, /* of a document with no folded thread, which older releases can read */
+    SNAPSHOT_FORMAT_VERSION = 3,
+    /* A document has the lowest version that will do, so that older releases can read it. */
+    SNAPSHOT_VERSION_WITHOUT_MEMBERS = 2,
+    SNAPSHOT_VERSION_UNFOLDED = 1,
     INPUT_SIZE_LIMIT = 1 << 30,
     INPUT_LINE_LIMIT = 1 << 20,
 };
@@ -28,6 +30,11 @@ struct fold_choice {
 
 struct fold_plan {
     const struct fold_choice **by_process; /* by its index and then the thread's; NULL folds none of them */
+    struct member_list listed;             /* the ranks to list, if the snapshot lists none yet */
+    bool *left_out;                        /* by index: it belongs to a rank that is only listed; or NULL */
+    /* Every rank is listed, and the other processes are in no trouble. `rest` is a hash of what those do. */
+    bool is_ordinary;
+    uint64_t rest;
 };
 
 /* Writes one whole document. Threads that are folded stay so. Write errors are left in the stream. */
@@ -42,7 +49,7 @@ MUST_CHECK struct error *snapshot_reader_feed(struct snapshot_reader *reader, co
 /* If the input stopped inside a document, the snapshot keeps what came, and gets a warning. */
 void snapshot_reader_destroy(struct snapshot_reader *reader);
 
-/* An error that names the culprit, if the snapshot has too many threads. */
+/* An error that names the culprit, if the snapshot has too many threads or members. */
 MUST_CHECK struct error *snapshot_check_limits(const struct snapshot *snapshot, const char *culprit);
 
 /* A new snapshot of only the looks taken at `since` or later, and what they refer to. None of its

@@ -47,7 +47,9 @@ static bool read_header(struct snapshot_reader *reader, char *fields)
     struct header_record header = {0};
     give_up_document(reader, "cut short");
     reader->in_document = true;
-    reader->damaged = reader->has_announced = false;
+    reader->damaged = reader->skipping = reader->continues_series = reader->has_announced = false;
+    reader->kins.count = 0;
+    reader->cohort = NULL;
     reader->frames.count = reader->stacks.count = reader->crowds.count = 0;
     reader->shapes.count = reader->layouts.count = 0;
     reader_flush_counters(reader);
@@ -136,6 +138,10 @@ static bool read_task(struct snapshot_reader *reader, char *fields)
 
 struct error *snapshot_check_limits(const struct snapshot *snapshot, const char *culprit)
 {
+    if (snapshot->listed.members.count > SNAPSHOT_MEMBER_LIMIT)
+        return error_advise(error_create("%s takes the snapshot past the limit of %d folded ranks", culprit,
+                                         SNAPSHOT_MEMBER_LIMIT),
+                            "Diagnose fewer nodes at once.");
     bool twins = snapshot->twin_count > SNAPSHOT_TWIN_LIMIT;
     if (!twins && snapshot->thread_count + snapshot->task_count <= SNAPSHOT_THREAD_LIMIT)
         return NULL;
@@ -274,7 +280,8 @@ static const struct {
     {&totals_record, read_totals},       {&task_record, read_task},
     {&task_look_record, read_look},      {&task_exception_record, read_exception},
     {&group_record, read_group},         {&collective_record, read_collective},
-    {&link_record, read_link},
+    {&link_record, read_link},           {&cohort_record, read_cohort},
+    {&member_record, read_member},       {&ordinary_record, read_ordinary},
 };
 
 /* Unknown record types are skipped, like unknown keys. */
@@ -286,10 +293,11 @@ static bool read_record(struct snapshot_reader *reader, const char *type, char *
         return true;
     if (strcmp(type, END_RECORD) == 0) {
         reader_flush_counters(reader);
+        reader_count_document(reader);
         reader->in_document = false;
         return true;
     }
-    if (reader->damaged)
+    if (reader->damaged || reader->skipping)
         return true;
     for (size_t i = 0; i < ARRAY_LENGTH(handlers); i++) {
         if (*type == *handlers[i].type->name && strcmp(type, handlers[i].type->name) == 0)
@@ -342,6 +350,7 @@ void snapshot_reader_destroy(struct snapshot_reader *reader)
     give_up_document(reader, "cut short");
     reader_flush_counters(reader);
     text_deinit(&reader->line);
+    free(reader->kins.items);
     free(reader->shapes.items);
     free(reader->layouts.items);
     free(reader->layout.shapes.items);

@@ -13,7 +13,8 @@ struct snapshot_reader {
     struct text line;
     size_t line_number;
     bool in_document;
-    bool damaged; /* the rest of this document is skipped, since its numbering cannot be trusted */
+    bool damaged;  /* the rest of this document is skipped, since its numbering cannot be trusted */
+    bool skipping; /* likewise, since the snapshot has enough ranks like all of its own */
     struct error *refusal;
 
     frame_vector frames, stack_frames;
@@ -26,6 +27,10 @@ struct snapshot_reader {
     struct look_record look;
     struct layout_record layout;
     number_vector steps;
+
+    const struct cohort *cohort;
+    VECTOR(struct kin *) kins; /* of this document */
+    bool continues_series;     /* the snapshot has one of its members whole */
 
     struct process *process;
     bool process_is_new;
@@ -48,3 +53,9 @@ bool read_unchanged(struct snapshot_reader *reader, char *fields);
 bool read_shape(struct snapshot_reader *reader, char *fields);
 bool read_layout(struct snapshot_reader *reader, char *fields);
 bool read_folded(struct snapshot_reader *reader, char *fields);
+
+bool read_cohort(struct snapshot_reader *reader, char *fields);
+bool read_member(struct snapshot_reader *reader, char *fields);
+bool read_ordinary(struct snapshot_reader *reader, char *fields);
+/* At the end of a document, notes which kins it has brought a whole rank of. */
+void reader_count_document(struct snapshot_reader *reader);

@@ -189,7 +189,8 @@ void snapshot_note_departures(struct snapshot *snapshot)
     VECTOR_EACH (each, &snapshot->processes) {
         struct process *child = *each;
         const struct process *parent = snapshot_find_process(snapshot, child->host, child->parent_pid);
-        if (!parent || parent == child || parent->exited || child->outside || child->looks.count == 0)
+        if (!parent || parent == child || parent->exited || child->outside || child->model ||
+            child->looks.count == 0)
             continue;
         /* Only a parent that was captured together with the child says anything of it. */
         struct process_look last = VECTOR_LAST(&child->looks);

@@ -8,6 +8,7 @@
 
 #include "base/map.h"
 #include "snapshot/collectives.h"
+#include "snapshot/fold/members.h"
 #include "snapshot/gpu.h"
 #include "snapshot/message.h"
 #include "snapshot/profile.h"
@@ -164,6 +165,12 @@ struct process {
     VECTOR(struct process_group *) groups;
     bool lists_all_groups; /* it has made no collective in any other */
     struct process_gpu gpu;
+
+    /* For ranks of a large job: see snapshot/fold/members.h. */
+    const struct thread *model;  /* if it is light */
+    uint32_t members_modelled;   /* how many members that are not whole have its thread for their model */
+    struct followers *followers; /* if it is a stand-in */
+    pid_t speaker;               /* of a stand-in: the thread that its followers' threads are like */
 };
 
 struct snapshot {
@@ -172,10 +179,12 @@ struct snapshot {
     bool incomplete;     /* part of a target could not be read */
     int64_t stalled_for; /* a watchdog saw no progress for this long, which its user took for a hang */
     bool alarmed;        /* a watchdog took it for a report, for any reason */
+    bool is_batch;       /* a part of a large job, so its threads stay folded however few they are */
     /* The user's own signs of progress: globs, or NULL. */
     const char *progress_file, *progress_function;
     size_t thread_count, task_count, twin_count; /* twins are not in thread_count */
     VECTOR(struct thread_class *) classes;
+    struct member_list listed;
     VECTOR(struct process *) processes;
     VECTOR(const struct stack *) stacks;
     frame_vector frames;

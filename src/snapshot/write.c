@@ -118,7 +118,9 @@ static void write_counters(struct snapshot_writer *writer, const struct process 
 
 static void write_process(struct snapshot_writer *writer, const struct process *process)
 {
-    if (process->looks.count && VECTOR_LAST(&process->looks).time < writer->since)
+    bool is_listed =
+        process->model || (writer->plan && writer->plan->left_out && writer->plan->left_out[process->index]);
+    if (is_listed || (process->looks.count && VECTOR_LAST(&process->looks).time < writer->since))
         return;
     write_process_record(writer, process);
     gpu_write_process(&writer->lines, process, writer->since);
@@ -146,10 +148,12 @@ static void write_profile(struct snapshot_writer *writer, const struct profile *
         writer_put(writer, &totals_record, &profile->totals);
 }
 
-static void write_header(struct snapshot_writer *writer)
+static void write_header(struct snapshot_writer *writer, bool has_members)
 {
     const struct snapshot *snapshot = writer->snapshot;
-    struct header_record header = {writer->folds ? SNAPSHOT_FORMAT_VERSION : SNAPSHOT_VERSION_UNFOLDED};
+    struct header_record header = {has_members     ? SNAPSHOT_FORMAT_VERSION
+                                   : writer->folds ? SNAPSHOT_VERSION_WITHOUT_MEMBERS
+                                                   : SNAPSHOT_VERSION_UNFOLDED};
     /* Warnings carry no time, so a copy of recent looks starts without them. */
     if (writer->since != INT64_MIN) {
         writer_put(writer, &header_record, &header);
@@ -179,11 +183,12 @@ static void write_document(const struct snapshot *snapshot, int64_t since, const
 {
     AUTO_FREE uint32_t *frames = memory_allocate(snapshot->frames.count * sizeof *frames);
     AUTO_FREE uint32_t *stacks = memory_allocate(snapshot->stacks.count * sizeof *stacks);
+    const struct member_list *listed = plan && plan->listed.members.count ? &plan->listed : &snapshot->listed;
     struct snapshot_writer writer = {snapshot,
                                      stream,
                                      since,
                                      plan,
-                                     plan || has_folded_threads(snapshot),
+                                     plan || has_folded_threads(snapshot) || listed->members.count,
                                      .frame_numbers = frames,
                                      .stack_numbers = stacks};
     writer.crowds = map_create(&writer.arena);
@@ -191,7 +196,9 @@ static void write_document(const struct snapshot *snapshot, int64_t since, const
         writer.shapes = map_create(&writer.arena);
         writer.layouts = map_create(&writer.arena);
     }
-    write_header(&writer);
+    write_header(&writer, listed->members.count);
+    if (listed->members.count)
+        write_members(&writer, listed);
     gpu_write_drivers(&writer.lines, snapshot, since);
     VECTOR_EACH (process, &snapshot->processes)
         write_process(&writer, *process);

@@ -29,6 +29,10 @@ void writer_put(struct snapshot_writer *writer, const struct record_type *type, 
 /* Writes the stack first if it is new. 0 for none. */
 uint32_t writer_stack_number(struct snapshot_writer *writer, const struct stack *stack);
 
+/* Likewise. */
+uint32_t writer_shape_number(struct snapshot_writer *writer, const char *shape);
+
+void write_members(struct snapshot_writer *writer, const struct member_list *list);
 /* False if the thread is to be written in full. */
 bool write_folded_thread(struct snapshot_writer *writer, const struct thread *thread);
 void write_folded_counters(struct snapshot_writer *writer, const struct process *process);

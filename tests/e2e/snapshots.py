@@ -62,3 +62,8 @@ class Snapshot:
 
     def text(self):
         return "\n".join(self.lines + ["end", ""])
+
+
+# Only a snapshot with more threads than this keeps any folded.
+BALLAST = Snapshot(looks=1).process(5, host="other", outside=True).thread(5, wait="sleep").text().replace(
+    "\nend", "".join(f"\nthread tid={tid}\nlook time=1" for tid in range(6, 10006)) + "\nend")

@@ -4,14 +4,11 @@ import re
 
 import pytest
 from harness import hangdiag, report
-from snapshots import SECOND, Snapshot
+from snapshots import BALLAST, SECOND, Snapshot
 
 NODES, RANKS_ON_NODE = 3, 50
 RANKS = NODES * RANKS_ON_NODE
 ODD = RANKS - 7
-# Only a snapshot with more threads than this keeps any folded.
-BALLAST = Snapshot(looks=1).process(5, host="other", outside=True).thread(5, wait="sleep").text().replace(
-    "\nend", "".join(f"\nthread tid={tid}\nlook time=1" for tid in range(6, 10006)) + "\nend")
 
 
 def pid_of(rank):
@@ -83,7 +80,7 @@ def node_text(node, main_thread):
 
 
 def fold(text):
-    folded = hangdiag("--save", "-", "-o", "/dev/null", "-", stdin=text).stdout
+    folded = hangdiag("--all", "--save", "-", "-o", "/dev/null", "-", stdin=text).stdout
     assert folded.count("\nfolded ") >= 0.9 * text.count("\nthread ")
     return folded
 

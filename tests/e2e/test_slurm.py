@@ -92,6 +92,16 @@ def test_the_stuck_rank_is_named(cluster, job, tmp_path, fan_out):
 
 
 @needs_slurm
+def test_nodes_list_the_ranks_that_behave_alike(cluster, job, tmp_path):
+    whole = job_report(cluster, "--whole-ranks", 2, "--all", job)[1]
+    status, parsed = job_report(cluster, "--whole-ranks", 2, "--save", tmp_path / "saved", job)
+    assert (status, parsed["verdict"], parsed["complete"]) == (1, "deadlock", True)
+    assert (culprit(parsed)["rank"], parsed["ranks"]) == (STUCK_RANK, whole["ranks"])
+    assert (parsed["folded_ranks"], len(parsed["processes"]), len(whole["processes"])) == (1, 3, 4)
+    assert report(tmp_path / "saved") == parsed
+
+
+@needs_slurm
 def test_the_nodes_keep_the_variables_that_rules_ask_about(cluster, job, tmp_path):
     (tmp_path / "r.yaml").write_text("format: 1\nrules: {id: mine, title: T., advice: A., "
                                      "match: {environment: SLURMD_NODENAME=n2}}")

@@ -20,11 +20,17 @@ def test_a_file_of_every_format_version_is_kept():
     assert [path.stem for path in KEPT] == [f"snapshot-v{version}" for version in range(1, int(current) + 1)]
 
 
-@pytest.mark.parametrize("path", KEPT, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", KEPT[:2], ids=lambda path: path.stem)
 def test_a_released_snapshot_opens_whole(path):
     parsed = report(path)
     assert (finding_ids(parsed), parsed["complete"], len(threads(parsed))) == (["lock-cycle"], True, 103)
     assert "holds accounts_lock, waits for audit_lock in transfer (bank.c:" in parsed["findings"][0]["evidence"][0]
+
+
+def test_a_released_snapshot_with_folded_ranks_opens():
+    parsed = report(KEPT[2])
+    assert (parsed["complete"], parsed["folded_ranks"]) == (True, 22)
+    assert [each["ranks"] for each in parsed["ranks"]] == ["12-23", "0", "1-11"]
 
 
 def test_a_snapshot_from_aarch64_opens_anywhere():

@@ -6,10 +6,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     const char *text = (const char *)bytes;
     struct snapshot *snapshot = snapshot_create();
+    snapshot->listed.whole_ranks = 1;
     struct snapshot_reader *reader = snapshot_reader_create(snapshot, "snapshot");
     if (succeeded(snapshot_reader_feed(reader, text, size / 2)))
         succeeded(snapshot_reader_feed(reader, text + size / 2, size - size / 2));
     snapshot_reader_destroy(reader);
+    members_settle(snapshot);
     if (snapshot->processes.count)
         exercise_snapshot(snapshot);
     snapshot_destroy(snapshot);

@@ -40,7 +40,7 @@ static bool awaits_result(const struct diagnosis *diagnosis, const struct thread
 static bool is_chosen(const struct diagnosis *diagnosis, const struct thread *thread)
 {
     const struct stack *stack = thread_stack(thread);
-    return thread->process->threads.count == 1 &&
+    return thread->process->threads.count == 1 && !thread->process->model &&
            (!stack->complete || stack_next_without(diagnosis, stack, 0, ROLE_NOT_USERS) != NO_FRAME);
 }
 

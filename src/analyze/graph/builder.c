@@ -35,7 +35,7 @@ void graph_add_edge(struct diagnosis *diagnosis, const struct actor *waiter, str
     VECTOR_PUSH(&diagnosis->arena, &resource->waiters, waiter);
 }
 
-/* With twins, or threads that could not be read, a process may always go on. */
+/* With twins, or threads that were left behind or could not be read, a process may always go on. */
 static void stand_for_threads(struct diagnosis *diagnosis, const struct actor *group,
                               const struct process *process, bool with_bystanders)
 {
@@ -49,7 +49,7 @@ static void stand_for_threads(struct diagnosis *diagnosis, const struct actor *g
         else
             VECTOR_PUSH(&diagnosis->arena, &threads->wakers, graph_thread(diagnosis, *thread));
     }
-    threads->open |= process->incomplete || threads->wakers.count == 0;
+    threads->open |= process->incomplete || process->model || threads->wakers.count == 0;
     if (group->thread)
         VECTOR_PUSH(&diagnosis->arena, &threads->leads, graph_thread(diagnosis, group->thread));
     graph_add_edge(diagnosis, group, threads, CERTAINTY_VERIFIED);

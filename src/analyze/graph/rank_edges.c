@@ -4,6 +4,8 @@
  * same collective. Otherwise only the name of the call is
  * known, and it is taken to wait for the ranks that are not in a call of that name.
  */
+#include <sys/param.h>
+
 #include "analyze/graph/builder.h"
 #include "analyze/ranks/meetings.h"
 #include "analyze/ranks/transfers.h"
@@ -96,6 +98,23 @@ static void add_peer(struct diagnosis *diagnosis, struct resource_node *resource
     resource->open |= wait->resource.kind == WAIT_MESSAGE && peer->side_work && !has_sole_caller(peer);
 }
 
+/* Returns how many followers are in the range. A stand-in that is in it too is a waker already. */
+static int64_t add_stand_ins(const struct job_linker *linker, struct resource_node *resource,
+                             const struct rank *rank, const struct wait_edge *wait, struct rank_range range)
+{
+    const struct job *job = linker->job;
+    const struct rank *last = NULL;
+    int64_t followers = 0;
+    for (size_t i = job_first_run_from(job, range.first);
+         i < job->followers.count && job->followers.items[i].numbers.first <= range.last; i++) {
+        const struct follower_run *run = &job->followers.items[i];
+        followers += (int64_t)MIN(run->numbers.last, range.last) - MAX(run->numbers.first, range.first) + 1;
+        if (run->stand_in->number < range.first && run->stand_in != last)
+            add_peer(linker->diagnosis, resource, rank, wait, last = run->stand_in);
+    }
+    return followers;
+}
+
 static struct resource_node *resource_of_peers(const struct job_linker *linker, const struct rank *rank,
                                                const struct wait_edge *wait)
 {
@@ -106,7 +125,8 @@ static struct resource_node *resource_of_peers(const struct job_linker *linker, 
     int64_t unseen = 0;
     for (size_t at = 0; at < wait->ranks.count && !is_transferring(rank, wait); at++) {
         const struct rank_range *range = &wait->ranks.items[at];
-        unseen += (int64_t)range->last - range->first + 1;
+        unseen +=
+            (int64_t)range->last - range->first + 1 - add_stand_ins(linker, resource, rank, wait, *range);
         for (size_t i = job_first_rank_from(job, range->first);
              i < job->ranks.count && job->ranks.items[i].number <= range->last; i++, unseen--)
             add_peer(diagnosis, resource, rank, wait, &job->ranks.items[i]);

@@ -282,6 +282,12 @@ void movement_assess(struct diagnosis *diagnosis)
         if ((*process)->looks.count > 1)
             credit_children(diagnosis, *process);
     }
+    VECTOR_EACH (thread, &diagnosis->threads) {
+        const struct thread *model = (*thread)->process->model;
+        if (model)
+            diagnosis_of_thread(diagnosis, *thread)->movement =
+                diagnosis_of_thread(diagnosis, model)->movement;
+    }
 }
 
 bool thread_moves(const struct diagnosis *diagnosis, const struct thread *thread)

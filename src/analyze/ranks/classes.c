@@ -1,5 +1,7 @@
 #include "analyze/ranks/classes.h"
 
+#include <sys/param.h>
+
 #include "analyze/ranks/histories.h"
 #include "analyze/roles.h"
 
@@ -38,28 +40,28 @@ static struct class_key key_of(const struct diagnosis *diagnosis, const struct r
     return key;
 }
 
-static void add_numbers(struct arena *arena, struct rank_class *class, int first, int last)
+static void add_gap(struct arena *arena, struct rank_class *missing, int64_t first, int64_t end)
 {
-    if (class->numbers.count && VECTOR_LAST(&class->numbers).last == first - 1)
-        VECTOR_LAST(&class->numbers).last = last;
-    else
-        VECTOR_PUSH(arena, &class->numbers, {first, last});
-    class->count += (size_t)(last - first) + 1;
+    if (first >= end)
+        return;
+    VECTOR_PUSH(arena, &missing->numbers, {(int)first, (int)end - 1});
+    missing->count += end - first;
 }
 
 static void add_missing(struct arena *arena, struct job *job)
 {
+    AUTO_ARENA struct arena scratch = {0};
     struct rank_class missing = {.job = job};
-    int next = 0;
-    VECTOR_EACH (rank, &job->ranks) {
-        if (rank->number >= job->size)
-            break;
-        if (rank->number > next)
-            add_numbers(arena, &missing, next, rank->number - 1);
-        next = rank->number < 0 ? next : rank->number + 1;
+    rank_range_vector present = {0};
+    VECTOR_EACH (rank, &job->ranks)
+        rank_add_numbers(&scratch, rank, &present);
+    rank_ranges_tidy(&present);
+    int64_t next = 0;
+    VECTOR_EACH (range, &present) {
+        add_gap(arena, &missing, next, MIN(range->first, job->size));
+        next = MAX(next, (int64_t)range->last + 1);
     }
-    if (next < job->size)
-        add_numbers(arena, &missing, next, job->size - 1);
+    add_gap(arena, &missing, next, job->size);
     if (missing.count)
         VECTOR_PUSH(arena, &job->classes, missing);
 }
@@ -84,8 +86,10 @@ static void classify(struct diagnosis *diagnosis, struct job *job)
         if (at >= job->classes.count)
             VECTOR_PUSH(arena, &job->classes, {.job = job, .call = rank->call, .working = key.working});
         VECTOR_PUSH(arena, &job->classes.items[at].threads, rank->thread);
-        add_numbers(arena, &job->classes.items[at], rank->number, rank->number);
+        job->classes.items[at].count += rank_add_numbers(arena, rank, &job->classes.items[at].numbers);
     }
+    for (size_t i = 0; i < job->classes.count; i++)
+        rank_ranges_tidy(&job->classes.items[i].numbers);
     VECTOR_SORT(&job->classes, by_oddness);
     for (size_t i = 0; i < job->classes.count; i++) {
         VECTOR_EACH (thread, &job->classes.items[i].threads)
@@ -121,8 +125,9 @@ struct rank_class rank_class_part(struct arena *arena, const struct diagnosis *d
         part.call = whole->call;
         part.working = whole->working;
         VECTOR_PUSH(arena, &part.threads, (*rank)->thread);
-        add_numbers(arena, &part, (*rank)->number, (*rank)->number);
+        part.count += rank_add_numbers(arena, *rank, &part.numbers);
     }
+    rank_ranges_tidy(&part.numbers);
     return part;
 }
 

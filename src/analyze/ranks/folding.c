@@ -2,6 +2,7 @@
 
 #include "analyze/progress/stance.h"
 #include "analyze/progress/user_signal.h"
+#include "analyze/ranks/kin.h"
 #include "analyze/roles.h"
 #include "base/text.h"
 #include "snapshot/fold/fold.h"
@@ -46,8 +47,7 @@ static bool plays_part(const struct diagnosis *diagnosis, const struct thread *t
            facts->progress.counts || thread_was_in_named_function(diagnosis->snapshot, thread);
 }
 
-/* No chain can claim it, whichever other processes join the snapshot: see holds_up in findings/chains.c. */
-static bool cannot_be_held_up(const struct wait_edge *wait)
+bool folding_cannot_be_held_up(const struct wait_edge *wait)
 {
     if (wait->reach == REACH_EXACTLY || wait->ranks.count || wait->task ||
         wait->resource.kind == WAIT_FUTURE || wait_kind_has(wait->resource.kind, TRAIT_LOCK) ||
@@ -66,7 +66,7 @@ static bool may_be_twin(const struct diagnosis *diagnosis, const struct thread *
     /* A process off the main line advances if any of its threads waits for something that does. */
     bool may_carry_process =
         actor_leads(actor)->count && !diagnosis_of_thread(diagnosis, first)->progress.on_main_line;
-    return !plays_part(diagnosis, thread) && cannot_be_held_up(wait) && !actor->provides.count &&
+    return !plays_part(diagnosis, thread) && folding_cannot_be_held_up(wait) && !actor->provides.count &&
            !may_carry_process && !has(wait, ATTRIBUTE_EVENT_LOOP) &&
            !stack_has_role(diagnosis, thread_stack(thread), ROLE_RANK_WAIT | ROLE_TASK_RUNNER);
 }
@@ -108,7 +108,7 @@ static uint64_t hash_place(const struct diagnosis *diagnosis, const struct threa
     return hash_bytes(frame->name, strlen(frame->name), frame->line);
 }
 
-static uint64_t behaviour_of(const struct diagnosis *diagnosis, const struct thread *thread)
+uint64_t folding_behaviour(const struct diagnosis *diagnosis, const struct thread *thread)
 {
     const struct thread_diagnosis *facts = diagnosis_of_thread(diagnosis, thread);
     const struct movement *movement = &facts->movement;
@@ -122,7 +122,7 @@ static bool may_fold_process(const struct diagnosis *diagnosis, const struct pro
 {
     const struct process_diagnosis *facts = diagnosis_of_process(diagnosis, process);
     if (process->rank == NO_RANK || process->source != SOURCE_LIVE || !process->looks.count ||
-        !facts->first_thread)
+        process->model || !facts->first_thread)
         return false;
     bool children_ran =
         VECTOR_LAST(&process->looks).children_cpu_time != process->looks.items->children_cpu_time;
@@ -137,7 +137,7 @@ static struct fold_choice choose(const struct diagnosis *diagnosis, const struct
     enum folding folding = may_be_twin(diagnosis, thread)            ? FOLDED_WHOLE
                            : latest_look_suffices(diagnosis, thread) ? FOLDED_HISTORY
                                                                      : FOLDED_NOT;
-    return (struct fold_choice){folding, behaviour_of(diagnosis, thread)};
+    return (struct fold_choice){folding, folding_behaviour(diagnosis, thread)};
 }
 
 /* NULL if there is nothing to fold. */
@@ -145,9 +145,10 @@ static const struct fold_plan *make_plan(struct arena *arena, const struct diagn
 {
     const struct snapshot *snapshot = diagnosis->snapshot;
     struct fold_plan plan = {ARENA_NEW(arena, const struct fold_choice *, snapshot->processes.count)};
-    bool folds = false;
+    kin_plan(arena, diagnosis, &plan);
+    bool folds = plan.listed.members.count;
     VECTOR_EACH (process, &snapshot->processes) {
-        if (!may_fold_process(diagnosis, *process))
+        if (!may_fold_process(diagnosis, *process) || (plan.left_out && plan.left_out[(*process)->index]))
             continue;
         struct fold_choice *choices = ARENA_NEW(arena, struct fold_choice, (*process)->threads.count);
         VECTOR_EACH (thread, &(*process)->threads) {

@@ -11,6 +11,11 @@
 #include "analyze/diagnosis.h"
 #include "snapshot/format.h"
 
+/* A hash of how the thread moved and where it stands, which means the same on every node. */
+uint64_t folding_behaviour(const struct diagnosis *diagnosis, const struct thread *thread);
+/* No chain can claim it, whichever other processes join the snapshot: see holds_up in findings/chains.c. */
+bool folding_cannot_be_held_up(const struct wait_edge *wait);
+
 /* Writes the diagnosis's snapshot, with the threads of its ranks folded. */
 void folding_write_snapshot(const struct diagnosis *diagnosis, FILE *stream);
 /* The same in memory, which the caller frees. */

@@ -206,7 +206,10 @@ void histories_compare(struct diagnosis *diagnosis, struct job *job)
         all_wait &= rank->wait != NULL;
     VECTOR_EACH (shared, &groups) {
         size_t size = add_idle_members(&scratch, job, shared);
-        struct divergence divergence = diverge(shared, size > shared->members.count, all_wait);
+        size_t seen = 0;
+        VECTOR_EACH (member, &shared->members)
+            seen += 1 + (member->rank->followers ? member->rank->followers->count : 0);
+        struct divergence divergence = diverge(shared, size > seen, all_wait);
         if (!divergence.group)
             continue;
         divergence_take_sides(&diagnosis->arena, &divergence, &shared->members);

@@ -20,7 +20,8 @@ enum difference {
 /* The ranks that did the same at that collective. */
 struct history_side {
     rank_range_vector numbers;
-    VECTOR(struct rank *) ranks;
+    size_t count;
+    VECTOR(struct rank *) ranks;         /* without followers */
     const struct collective *collective; /* theirs; for ranks that have not begun it, their last, or NULL */
     bool behind, silent;
 };

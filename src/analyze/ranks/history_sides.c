@@ -44,7 +44,7 @@ static int by_oddness(const void *a, const void *b)
     const struct history_side *left = a, *right = b;
     int order = COMPARE(!left->silent, !right->silent);
     order = order ? order : COMPARE(!left->behind, !right->behind);
-    order = order ? order : COMPARE(left->ranks.count, right->ranks.count);
+    order = order ? order : COMPARE(left->count, right->count);
     return order ? order : COMPARE(right->numbers.items[0].first, left->numbers.items[0].first);
 }
 
@@ -61,18 +61,23 @@ static void add_range(struct arena *arena, rank_range_vector *ranges, int64_t fi
         VECTOR_PUSH(arena, ranges, {(int)first, (int)last});
 }
 
-static void find_unseen(struct arena *arena, struct divergence *divergence,
-                        const group_member_vector *members)
+static void find_unseen(struct arena *arena, struct divergence *divergence)
 {
+    AUTO_ARENA struct arena scratch = {0};
+    rank_range_vector seen = {0};
+    VECTOR_EACH (side, &divergence->sides) {
+        VECTOR_EACH (range, &side->numbers)
+            VECTOR_PUSH(&scratch, &seen, *range);
+    }
+    rank_ranges_tidy(&seen);
     size_t at = 0;
     VECTOR_EACH (range, &divergence->group->members) {
         int64_t next = range->first;
-        if (at && members->items[at - 1].rank->number >= next)
-            at = 0;
-        for (; at < members->count && members->items[at].rank->number <= range->last; at++) {
-            int number = members->items[at].rank->number;
-            add_range(arena, &divergence->unseen, next, (int64_t)number - 1);
-            next = number >= next ? (int64_t)number + 1 : next;
+        if (at && seen.items[at - 1].last >= next)
+            at = at > 1 && seen.items[at - 2].last >= next ? 0 : at - 1;
+        for (; at < seen.count && seen.items[at].first <= range->last; at++) {
+            add_range(arena, &divergence->unseen, next, (int64_t)seen.items[at].first - 1);
+            next = seen.items[at].last >= next ? (int64_t)seen.items[at].last + 1 : next;
         }
         add_range(arena, &divergence->unseen, next, range->last);
     }
@@ -89,9 +94,12 @@ void divergence_take_sides(struct arena *arena, struct divergence *divergence,
         if (at >= divergence->sides.count)
             VECTOR_PUSH(arena, &divergence->sides, own);
         VECTOR_PUSH(arena, &divergence->sides.items[at].ranks, member->rank);
-        rank_ranges_add(arena, &divergence->sides.items[at].numbers, member->rank->number);
+        divergence->sides.items[at].count +=
+            rank_add_numbers(arena, member->rank, &divergence->sides.items[at].numbers);
     }
+    VECTOR_EACH (side, &divergence->sides)
+        rank_ranges_tidy(&side->numbers);
     VECTOR_SORT(&divergence->sides,
                 divergence->difference < DIFFERENCE_MISSING ? by_oddness_of_content : by_oddness);
-    find_unseen(arena, divergence, members);
+    find_unseen(arena, divergence);
 }

@@ -124,13 +124,15 @@ static void add_thread(const struct diagnosis *diagnosis, struct rank *rank, con
     rank->thread_count += !diagnosis_of_thread(diagnosis, thread)->helper;
 }
 
-static size_t count_hosts(const struct job *job)
+static size_t count_hosts(const struct snapshot *snapshot, const struct job *job)
 {
     AUTO_ARENA struct arena scratch = {0};
     struct map *hosts = map_create(&scratch);
     size_t count = 0;
     VECTOR_EACH (rank, &job->ranks)
         count += map_number(hosts, &rank->thread->process->host, sizeof(const char *)) == count;
+    VECTOR_EACH (member, &snapshot->listed.members)
+        count += map_number(hosts, &member->cohort->host, sizeof(const char *)) == count;
     return count;
 }
 
@@ -158,23 +160,52 @@ size_t job_first_rank_from(const struct job *job, int number)
     return low;
 }
 
+size_t job_first_run_from(const struct job *job, int number)
+{
+    size_t low = 0, high = job->followers.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (job->followers.items[middle].numbers.last < number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+size_t rank_add_numbers(struct arena *arena, const struct rank *rank, rank_range_vector *numbers)
+{
+    rank_ranges_add(arena, numbers, rank->number);
+    if (!rank->followers)
+        return 1;
+    VECTOR_EACH (range, &rank->followers->numbers)
+        VECTOR_PUSH(arena, numbers, *range);
+    return 1 + rank->followers->count;
+}
+
 bool job_lacks_ranks(const struct job *job)
 {
-    return (size_t)job->size > job->ranks.count;
+    return (size_t)job->size > job->ranks.count + job->follower_count;
+}
+
+/* A light rank has its model's threads, children and environment. */
+static const struct process *whole_process_like(const struct process *process)
+{
+    return process->model ? process->model->process : process;
 }
 
 /* A rank that is not in the snapshot is dead only if it would have been in it. */
 static bool sees_whole_job(const struct diagnosis *diagnosis, const struct job *job)
 {
-    const struct process *example = job->ranks.items[0].thread->process;
+    const struct process *example = whole_process_like(job->ranks.items[0].thread->process);
     if (!job_lacks_ranks(job))
         return true;
     if (diagnosis->snapshot->incomplete || example->source != SOURCE_LIVE)
         return false;
     struct job_shape shape = rule_book_job_shape(diagnosis->rules, example);
-    size_t hosts = count_hosts(job);
+    size_t hosts = count_hosts(diagnosis->snapshot, job);
     if (hosts > 1)
-        return (size_t)shape.hosts == hosts && job->ranks.count > hosts;
+        return (size_t)shape.hosts == hosts && job->ranks.count + job->follower_count > hosts;
     bool one_host = shape.local_ranks ? shape.local_ranks == job->size : shape.master_is_local;
     return one_host && has_launcher(diagnosis, example, shape.local_ranks != 0);
 }
@@ -222,12 +253,33 @@ static void complete_cut_calls(const struct diagnosis *diagnosis, struct job *jo
     }
 }
 
+static int by_first_follower(const void *a, const void *b)
+{
+    return COMPARE(((const struct follower_run *)a)->numbers.first,
+                   ((const struct follower_run *)b)->numbers.first);
+}
+
+static void gather_followers(struct arena *arena, struct job *job)
+{
+    VECTOR_EACH (rank, &job->ranks) {
+        if (!rank->followers)
+            continue;
+        job->follower_count += rank->followers->count;
+        VECTOR_EACH (range, &rank->followers->numbers)
+            VECTOR_PUSH(arena, &job->followers, {*range, rank});
+    }
+    VECTOR_SORT(&job->followers, by_first_follower);
+}
+
 static void finish_job(struct diagnosis *diagnosis, struct job *job)
 {
     VECTOR_SORT(&job->ranks, by_number);
+    gather_followers(&diagnosis->arena, job);
+    int highest = MAX(VECTOR_LAST(&job->ranks).number,
+                      job->followers.count ? VECTOR_LAST(&job->followers).numbers.last : INT_MIN);
     /* Where no launcher told the size, gaps in the numbers still show ranks out of sight. */
-    if (!job->size && !job->unlabelled && VECTOR_LAST(&job->ranks).number < INT_MAX)
-        job->size = VECTOR_LAST(&job->ranks).number + 1;
+    if (!job->size && !job->unlabelled && highest < INT_MAX)
+        job->size = highest + 1;
     job->whole = sees_whole_job(diagnosis, job);
     VECTOR_EACH (rank, &job->ranks) {
         rank->call = call_of(diagnosis, rank->thread);
@@ -252,6 +304,8 @@ static void enrol(struct diagnosis *diagnosis, struct job *job, struct map *posi
     size_t at = map_number(positions, &number, sizeof number);
     if (at >= job->ranks.count)
         VECTOR_PUSH(NULL, &job->ranks, {job, number});
+    if (process->followers)
+        job->ranks.items[at].followers = process->followers;
     job->unlabelled |= process->rank == NO_RANK;
     job->size = MAX(job->size, process->world_size);
     VECTOR_EACH (thread, &process->threads) {
@@ -267,6 +321,19 @@ static void tie_to_rank(const struct diagnosis *diagnosis, struct job *job, cons
     VECTOR_EACH (thread, &process->threads) {
         rank->side_work |= *thread != rank->thread && !diagnosis_of_thread(diagnosis, *thread)->helper &&
                            diagnosis_of_thread(diagnosis, *thread)->movement.activity == ACTIVITY_WORKING;
+    }
+}
+
+static void complete_light_ranks(const struct diagnosis *diagnosis, struct job *job)
+{
+    VECTOR_EACH (rank, &job->ranks) {
+        const struct process *like = whole_process_like(rank->thread->process);
+        const struct rank *model = diagnosis_of_process(diagnosis, like)->rank;
+        if (!model)
+            continue;
+        rank->thread_count = model->thread_count;
+        rank->side_work = model->side_work;
+        rank->asleep = model->asleep;
     }
 }
 
@@ -289,6 +356,7 @@ static void gather_job(struct diagnosis *diagnosis, const size_t *job_numbers, s
     finish_job(diagnosis, job);
     VECTOR_EACH (process, &members)
         tie_to_rank(diagnosis, job, *process);
+    complete_light_ranks(diagnosis, job);
     histories_compare(diagnosis, job);
     VECTOR_PUSH(&diagnosis->arena, &diagnosis->jobs, job);
 }

@@ -31,6 +31,7 @@ struct rank {
     struct rank_call call;
     const struct wait_edge *wait; /* that thread's, if it stays in a wait whose peers were read; or NULL */
     const struct look *look;      /* that holds the wait */
+    const struct followers *followers;        /* that it stands in for (snapshot/fold/members.h), or NULL */
     VECTOR(struct incoming_message) incoming; /* sent to it, and not received yet */
     bool transferring;                        /* a send or receive that it waits for has its counterpart */
     enum transfer_length transfer_length;
@@ -46,9 +47,9 @@ struct rank {
 
 /* Ranks that are in the same call from the same caller, or at the same place outside any. */
 struct rank_class {
-    VECTOR(struct rank_range) numbers;
+    rank_range_vector numbers;
     size_t count;
-    thread_vector threads; /* one for each rank; none for ranks that the snapshot lacks */
+    thread_vector threads; /* one for each rank but the followers; none for ranks that the snapshot lacks */
     const struct job *job;
     struct rank_call call;
     bool working;
@@ -57,9 +58,16 @@ struct rank_class {
 
 typedef VECTOR(struct rank_class) rank_class_vector;
 
+struct follower_run {
+    struct rank_range numbers;
+    const struct rank *stand_in;
+};
+
 struct job {
-    VECTOR(struct rank) ranks; /* those in sight, in order */
-    int size;                  /* as the launcher announced it, or as the highest number shows */
+    VECTOR(struct rank) ranks;             /* those in sight, in order, without followers */
+    VECTOR(struct follower_run) followers; /* in order */
+    size_t follower_count;
+    int size;        /* as the launcher announced it, or as the highest number shows */
     bool unlabelled; /* some of it is pasted processes without ranks, which may even be of different runs */
     bool whole;      /* every rank that is alive is in the snapshot */
     bool quiet;      /* its ranks' counts show that no message is in flight */
@@ -77,3 +85,7 @@ struct rank *job_find_rank(const struct job *job, int number);
 bool job_lacks_ranks(const struct job *job);
 /* The position of the first rank in sight that has this number or a higher one. */
 size_t job_first_rank_from(const struct job *job, int number);
+/* The same among the runs of followers. */
+size_t job_first_run_from(const struct job *job, int number);
+/* Appends its number and its followers', which may leave the list untidy. Returns how many those are. */
+size_t rank_add_numbers(struct arena *arena, const struct rank *rank, rank_range_vector *numbers);

@@ -35,7 +35,8 @@ static struct variable_tally choose_rank_variable(const struct diagnosis *diagno
         if (*counted)
             continue;
         *counted = *count = *count ? *count : ARENA_NEW(&scratch, size_t, 1);
-        struct variable_tally tally = {variable, ++*(size_t *)*count};
+        *(size_t *)*count += 1 + ((*process)->followers ? (*process)->followers->count : 0);
+        struct variable_tally tally = {variable, *(size_t *)*count};
         best = has_more_ranks(&tally, &best) ? tally : best;
     }
     return best;

@@ -86,15 +86,16 @@ static void match_messages(struct arena *arena, struct job *job, struct rank *ra
 }
 
 /* Every message that was sent has arrived. */
-static bool is_quiet(const struct job *job)
+static bool is_quiet(const struct snapshot *snapshot, const struct job *job)
 {
-    uint16_t in_flight = 0;
+    uint16_t in_flight = snapshot->listed.unarrived;
     VECTOR_EACH (rank, &job->ranks) {
         const struct process *process = rank->thread->process;
         if (!process->looks.count || !VECTOR_LAST(&process->looks).counts_messages)
             return false;
-        in_flight +=
-            VECTOR_LAST(&process->looks).messages_sent - VECTOR_LAST(&process->looks).messages_arrived;
+        if (!process->model)
+            in_flight +=
+                VECTOR_LAST(&process->looks).messages_sent - VECTOR_LAST(&process->looks).messages_arrived;
     }
     return in_flight == 0 && !job_lacks_ranks(job);
 }
@@ -116,7 +117,7 @@ void transfers_match(struct diagnosis *diagnosis, struct job *job)
         rank->asleep = is_asleep(diagnosis, rank);
         match_messages(&diagnosis->arena, job, rank);
     }
-    job->quiet = is_quiet(job);
+    job->quiet = is_quiet(diagnosis->snapshot, job);
 }
 
 static int operand_of(const struct rank *rank, enum attribute_key key)

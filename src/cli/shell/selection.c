@@ -63,6 +63,13 @@ static struct error *find_rank(const struct diagnosis *diagnosis, const char *wo
     VECTOR_EACH (process, &diagnosis->snapshot->processes)
         if ((*process)->rank == number && (*thread = diagnosis_of_process(diagnosis, *process)->first_thread))
             return NULL;
+    const struct kin_member *member = member_of_rank(diagnosis->snapshot, (int)number);
+    if (member && member->cohort->kin->model)
+        return error_advise(error_create("rank %ld, pid %d on %s, was folded: it behaves as rank %d does",
+                                         number, member->pid,
+                                         member->cohort->host ? member->cohort->host : "its host",
+                                         member->cohort->kin->model->process->rank),
+                            "For its own threads, capture and read the job with --all.");
     return error_advise(error_create("rank %ld is not in the snapshot", number),
                         "`ranks` lists those that are.");
 }

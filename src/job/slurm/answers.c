@@ -19,28 +19,32 @@ void node_fail(struct snapshot *snapshot, struct node *node, const char *reason)
     node_leave(node, NODE_FAILED);
 }
 
-static void node_merge(struct snapshot *snapshot, struct node *node)
+static void node_merge(struct batch *batch, struct node *node)
 {
-    struct snapshot_reader *reader = snapshot_reader_create(snapshot, node->place->name);
-    struct error *error = snapshot_reader_feed(reader, text_string(&node->answer), node->answer.length);
+    const char *answer = text_string(&node->answer);
+    struct snapshot *into;
+    struct error *error = batch_destination(batch, answer, node->answer.length, &into);
+    struct snapshot_reader *reader = snapshot_reader_create(into, node->place->name);
+    error = error ? error : snapshot_reader_feed(reader, answer, node->answer.length);
     snapshot_reader_destroy(reader);
     if (error) {
-        node_fail(snapshot, node, error->message);
+        node_fail(batch->job, node, error->message);
         error_destroy(error);
         return;
     }
     node_leave(node, NODE_ANSWERED);
 }
 
-void node_take_line(struct snapshot *snapshot, struct node *node, const struct relay_line *line)
+void node_take_line(struct batch *batch, struct node *node, const struct relay_line *line)
 {
+    struct snapshot *snapshot = batch->job;
     if (line->kind == RELAY_FAILED)
         text_truncate(&node->answer, 0);
     relay_append_text(line, &node->answer);
     if (line->kind == RELAY_FAILED)
         node_fail(snapshot, node, text_string(&node->answer));
     else if (line->kind == RELAY_END)
-        node_merge(snapshot, node);
+        node_merge(batch, node);
     else if (node->answer.length > INPUT_SIZE_LIMIT)
         node_fail(snapshot, node, "its snapshot is over the limit of 1 GiB");
 }

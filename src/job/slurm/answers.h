@@ -1,6 +1,7 @@
 /* What the nodes of a job have answered so far, and what is said of those that did not. */
 #pragma once
 
+#include "diagnose/batch.h"
 #include "job/slurm/relay.h"
 #include "job/slurm/slurm.h"
 #include "snapshot/snapshot.h"
@@ -30,8 +31,8 @@ struct node {
 typedef VECTOR(struct node) node_vector;
 
 void node_fail(struct snapshot *snapshot, struct node *node, const char *reason);
-/* Takes a line of a node that has been asked. With the last, its answer joins the snapshot. */
-void node_take_line(struct snapshot *snapshot, struct node *node, const struct relay_line *line);
+/* Takes a line of a node that has been asked. With the last, its answer joins the batch. */
+void node_take_line(struct batch *batch, struct node *node, const struct relay_line *line);
 /* Warns of the nodes that had trouble. It is an error if the snapshot has no process. */
 MUST_CHECK struct error *nodes_account_for(struct snapshot *snapshot, const node_vector *nodes,
                                            const struct slurm_job *job);

@@ -33,7 +33,7 @@ struct gathering {
     struct arena arena;
     const struct slurm_job *job;
     const struct gather_options *options;
-    struct snapshot *snapshot;
+    struct batch batch;
     node_vector nodes;
     struct gathering_step *steps;
     struct pollfd *pipes; /* by step and stream */
@@ -55,7 +55,7 @@ static void take_line(struct gathering *gathering, const struct gathering_step *
     struct node *node = map_find(step->nodes_by_name, line.node, strlen(line.node));
     if (!node || node->state != NODE_ASKED)
         return;
-    node_take_line(gathering->snapshot, node, &line);
+    node_take_line(&gathering->batch, node, &line);
     if (node->state != NODE_ANSWERED)
         return;
     gathering->answered++;
@@ -87,7 +87,7 @@ static void step_release(struct gathering *gathering, struct gathering_step *ste
         struct node *node = *each;
         if (node->state != NODE_ASKED)
             continue;
-        node_fail(gathering->snapshot, node, reason);
+        node_fail(gathering->batch.job, node, reason);
         bool alone = step->nodes.count == 1;
         if (alone && (!refused || !node->place->gpus || node->attempt == ATTEMPT_WITHOUT_GPUS))
             continue;
@@ -226,7 +226,7 @@ struct error *gather_job(const struct slurm_job *job, const struct gather_option
     struct gathering gathering = {
         .job = job,
         .options = options,
-        .snapshot = snapshot,
+        .batch = {snapshot, options->diagnose->rules},
         .step_count = MIN(options->fan_out ? options->fan_out : DEFAULT_FAN_OUT, job->nodes.count),
         .last_call = clock_monotonic() + TIMEOUTS_IN_ALL * node_timeout(options),
     };
@@ -240,7 +240,8 @@ struct error *gather_job(const struct slurm_job *job, const struct gather_option
     start_free_steps(&gathering);
     while (wait_for_steps(&gathering))
         serve_steps(&gathering);
-    struct error *error = nodes_account_for(snapshot, &gathering.nodes, job);
+    struct error *error = batch_flush(&gathering.batch);
+    error = error ? error : nodes_account_for(snapshot, &gathering.nodes, job);
     if (lost)
         *lost = job->nodes.count - gathering.answered;
     arena_deinit(&gathering.arena);

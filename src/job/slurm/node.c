@@ -34,6 +34,7 @@ struct error *node_diagnose(const char *selector, const struct diagnose_options 
     capture_close(capture);
     if (error)
         return error;
+    examination->snapshot->listed.whole_ranks = options->whole_ranks;
     node_forget_false_ranks(examination->snapshot, &processes.unstepped);
     return examination_analyze(examination, options);
 }
@@ -91,6 +92,7 @@ string_vector node_arguments(struct arena *arena, const char *selector,
         capture->system_debug_info ? "--system-debug-info" : NULL,
         capture->locals ? "--locals" : NULL,
         capture->debuginfod ? "--debuginfod" : NULL,
+        options->whole_ranks ? arena_format(arena, "--whole-ranks=%ld", options->whole_ranks) : "--all",
         tables ? arena_format(arena, "--tables=%s", tables) : NULL,
         selector,
     };

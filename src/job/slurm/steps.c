@@ -26,6 +26,9 @@ bool steps_are_launched(const struct snapshot *snapshot)
 static struct error *gather_tasks(struct snapshot *snapshot, const struct diagnose_options *options)
 {
     AUTO_ARENA struct arena arena = {0};
+    /* A watchdog compares two diagnoses rank by rank before it ends a job. */
+    struct diagnose_options whole = *options;
+    whole.whole_ranks = 0;
     id_vector sruns = list_sruns(&arena, snapshot), launchers = {0};
     proc_list_tree(snapshot->processes.items[0]->pid, &arena, &launchers);
     node_forget_false_ranks(snapshot, &launchers);
@@ -33,7 +36,7 @@ static struct error *gather_tasks(struct snapshot *snapshot, const struct diagno
     size_t lost = 0;
     struct error *error = slurm_find_steps(&arena, &sruns, &job);
     if (!error)
-        error = gather_job(&job, &(struct gather_options){options}, snapshot, &lost);
+        error = gather_job(&job, &(struct gather_options){&whole}, snapshot, &lost);
     if (!error && lost)
         error = error_advise(error_create("%zu node%s could not be captured", lost, plural(lost)),
                              "`hangdiag job %s` says why.", job.id);

@@ -48,18 +48,29 @@ static bool shares_verdict(const struct diagnosis *diagnosis, const struct threa
     return facts->finding->verdict == VERDICT_DEADLOCK && (!facts->queued || facts->deadlocked || stays);
 }
 
+/* The threads of folded ranks are counted through their models. */
+static size_t copies_of(const struct diagnosis *diagnosis, const struct process *process)
+{
+    const struct rank *rank = diagnosis_of_process(diagnosis, process)->rank;
+    return process->model ? 0 : 1 + (rank ? rank->thread->process->members_modelled : 0);
+}
+
 static struct thread_census take_census(const struct diagnosis *diagnosis)
 {
-    struct thread_census census = {.threads = diagnosis->snapshot->twin_count};
+    struct thread_census census = {0};
+    VECTOR_EACH (process, &diagnosis->snapshot->processes)
+        census.threads += (*process)->twin_count * copies_of(diagnosis, *process);
     VECTOR_EACH (thread, &diagnosis->threads) {
         bool hung = shares_verdict(diagnosis, *thread);
         census.hung_tasks += hung && thread_is_task(*thread);
         if (thread_is_task(*thread) || ((*thread)->process->outside && !hung))
             continue;
-        census.threads++;
-        census.hung += hung;
-        census.working += thread_activity(diagnosis, *thread) == ACTIVITY_WORKING &&
-                          !diagnosis_of_thread(diagnosis, *thread)->helper;
+        size_t copies = copies_of(diagnosis, (*thread)->process);
+        census.threads += copies;
+        census.hung += hung ? thread_multiplicity(*thread) : 0;
+        if (thread_activity(diagnosis, *thread) == ACTIVITY_WORKING &&
+            !diagnosis_of_thread(diagnosis, *thread)->helper)
+            census.working += copies;
     }
     return census;
 }
@@ -108,7 +119,9 @@ static const char *describe_held_ranks(struct arena *arena, const struct diagnos
     size_t held = 0;
     VECTOR_EACH (class, &diagnosis->rank_classes) {
         VECTOR_EACH (thread, &class->threads)
-            held += finding_is_hang(diagnosis_of_thread(diagnosis, *thread)->finding);
+            held += finding_is_hang(diagnosis_of_thread(diagnosis, *thread)->finding)
+                        ? thread_multiplicity(*thread)
+                        : 0;
     }
     if (held == 0)
         return NULL;

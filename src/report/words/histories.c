@@ -40,9 +40,9 @@ const char *divergence_title(struct arena *arena, const struct clue *clue)
                             divergence->group->label);
     if (divergence->difference == DIFFERENCE_MISSING)
         return arena_format(arena, "The other ranks wait for %s, which %s not begun %s.", who,
-                            odd->ranks.count == 1 ? "has" : "have", where);
+                            odd->count == 1 ? "has" : "have", where);
     return arena_format(arena, "The ranks differ at %s: %s %s %s.", where, who,
-                        odd->ranks.count == 1 ? "has" : "have", differences[divergence->difference]);
+                        odd->count == 1 ? "has" : "have", differences[divergence->difference]);
 }
 
 static const char *describe_collective(struct arena *arena, const struct collective *collective)

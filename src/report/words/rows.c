@@ -100,16 +100,24 @@ static gathering_vector gather_by_place(struct arena *arena, const struct diagno
         size_t at = map_number(positions, keys, sizeof keys);
         if (at >= gatherings.count)
             VECTOR_PUSH(arena, &gatherings, {*thread});
-        gatherings.items[at].count++;
+        gatherings.items[at].count += thread_multiplicity(*thread);
     }
     return gatherings;
+}
+
+static size_t count_gathered(const gathering_vector *gatherings)
+{
+    size_t count = 0;
+    VECTOR_EACH (gathering, gatherings)
+        count += gathering->count;
+    return count;
 }
 
 static void append_threads(struct arena *arena, const struct diagnosis *diagnosis,
                            const struct finding *finding, string_vector *lines)
 {
     gathering_vector gatherings = gather_by_place(arena, diagnosis, &finding->roots, false);
-    size_t left = finding->roots.count, links = finding->links.count;
+    size_t left = count_gathered(&gatherings), links = finding->links.count;
     size_t callers = gatherings.count + links <= 2 ? CALLERS_OF_FEW : CALLERS_OF_MANY;
     for (size_t i = 0; i < gatherings.count && i < MOST_ROWS; i++) {
         VECTOR_PUSH(arena, lines, thread_row(arena, diagnosis, gatherings.items[i], callers));
@@ -196,7 +204,7 @@ void finding_append_queue(struct arena *arena, const struct diagnosis *diagnosis
     thread_vector queued = queued_without_rows(arena, diagnosis, finding);
     gathering_vector gatherings = gather_by_place(arena, diagnosis, &queued, true);
     AUTO_TEXT struct text line = {0};
-    size_t left = queued.count;
+    size_t left = count_gathered(&gatherings);
     VECTOR_SORT(&gatherings, by_size);
     for (size_t i = 0; i < gatherings.count && i < MOST_QUEUE_PLACES; i++) {
         const struct gathering *gathering = &gatherings.items[i];

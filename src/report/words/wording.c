@@ -21,6 +21,16 @@ const char *report_verdict(struct arena *arena, const struct diagnosis *diagnosi
     return arena_format(arena, "%s (%s)", word, confidence_names[diagnosis->findings.items[0]->confidence]);
 }
 
+static const char *describe_folded_ranks(struct arena *arena, size_t count)
+{
+    if (count == 0)
+        return "";
+    return arena_format(arena,
+                        " Lists of threads leave out those of %zu folded rank%s, which behave%s as "
+                        "others do. For every thread, capture and read the job with --all.",
+                        count, plural(count), count == 1 ? "s" : "");
+}
+
 const char *report_method(struct arena *arena, const struct diagnosis *diagnosis)
 {
     const struct snapshot *snapshot = diagnosis->snapshot;
@@ -29,10 +39,11 @@ const char *report_method(struct arena *arena, const struct diagnosis *diagnosis
     const char *looks =
         diagnosis->watched ? arena_format(arena, "Watched for %s", duration_format(diagnosis->watched).string)
                            : "Took one look";
+    const char *folded = describe_folded_ranks(arena, snapshot->listed.count);
     if (diagnosis->pauses == 0)
-        return arena_format(arena, "%s; no thread was paused.", looks);
-    return arena_format(arena, "%s; briefly paused a thread %zu time%s.", looks, diagnosis->pauses,
-                        plural(diagnosis->pauses));
+        return arena_format(arena, "%s; no thread was paused.%s", looks, folded);
+    return arena_format(arena, "%s; briefly paused a thread %zu time%s.%s", looks, diagnosis->pauses,
+                        plural(diagnosis->pauses), folded);
 }
 
 const char *report_hedge(const struct finding *finding)

@@ -10,14 +10,24 @@ enum {
 
 size_t thread_look_count(const struct thread *thread)
 {
+    thread = thread->process->model ? thread->process->model : thread;
     return thread->folding ? thread->packed->layout->count : thread->looks.count;
 }
 
 const struct stack *thread_stack_at(const struct thread *thread, size_t look)
 {
+    thread = thread->process->model ? thread->process->model : thread;
     if (!thread->folding)
         return thread->looks.items[look].stack;
     return thread->packed->layout->steps[thread_look_count(thread) - 1 - look].stack;
+}
+
+size_t thread_pauses(const struct thread *thread)
+{
+    size_t pauses = 0;
+    VECTOR_EACH (look, &thread->looks)
+        pauses += look->paused;
+    return thread->folding ? thread->packed->layout->pauses : pauses;
 }
 
 static struct thread_class *class_for(struct snapshot *snapshot, const struct look_layout *layout,
@@ -90,6 +100,12 @@ static bool unpack(struct unpacker *unpacker, int64_t time, struct look *look)
     look->time = time;
     look->stack = step->stack;
     return valid;
+}
+
+bool look_unpack(struct snapshot *snapshot, struct layout_step step, const char *numbers, struct look *look)
+{
+    AUTO_UNPACKER struct unpacker unpacker = {snapshot, &step, numbers};
+    return unpack(&unpacker, look->time, look);
 }
 
 static bool unpack_latest(struct snapshot *snapshot, const struct thread *thread, struct look *look)
@@ -220,8 +236,9 @@ bool snapshot_add_folded(struct snapshot *snapshot, struct process *process, pid
 {
     const struct thread_class *class = layout->class;
     bool is_twin = class->folding == FOLDED_WHOLE;
-    if (snapshot->thread_count < THREADS_BEFORE_FOLDING || class->whole_members < WHOLE_MEMBERS_OF_CLASS ||
-        !class->model || process->threads.count >= MOST_FOLDED_IN_PROCESS)
+    bool is_small = snapshot->thread_count < THREADS_BEFORE_FOLDING && !snapshot->is_batch;
+    if (is_small || class->whole_members < WHOLE_MEMBERS_OF_CLASS || !class->model ||
+        process->threads.count >= MOST_FOLDED_IN_PROCESS)
         return add_whole_member(snapshot, process, tid, layout, numbers);
     if (!is_twin && snapshot_find_thread(snapshot, process, tid))
         return false;
@@ -287,8 +304,17 @@ bool class_unfold(struct snapshot *snapshot, struct thread_class *class)
     return !class->latest_folded;
 }
 
+/* It keeps its one look, and gives up what it shares with its model. */
+static void leave_model(struct process *process)
+{
+    process->model = NULL;
+    process->looks.count = process->looks.capacity = process->groups.count = process->groups.capacity = 0;
+}
+
 void process_leave_classes(struct snapshot *snapshot, struct process *process)
 {
+    if (process->model)
+        leave_model(process);
     if (!snapshot->classes.count)
         return;
     unfold_threads(snapshot, process);

@@ -1,4 +1,5 @@
-/* Folding keeps a job of very many ranks small, on its way and in memory, and loses nothing.
+/* Folding keeps the threads of ranks small, on their way and in memory, and loses nothing. For leaving
+ * whole ranks behind, see members.h.
  *
  * Whoever has diagnosed a few ranks, as a node has, says which of their threads behave alike. Such threads
  * form a class. A folded thread's looks are packed: a layout that many share, and a word of its own numbers
@@ -12,6 +13,7 @@
  */
 #pragma once
 
+#include "base/text.h"
 #include "snapshot/snapshot.h"
 
 enum {
@@ -58,9 +60,16 @@ static inline const struct thread *thread_model(const struct thread *folded)
     return folded->packed->layout->class->model;
 }
 
-/* These two count the looks that are packed too, the oldest first. The stack may be NULL. */
+/* These two count the looks that are packed or left to a model too, the oldest first. The stack may be NULL.
+ */
 size_t thread_look_count(const struct thread *thread);
 const struct stack *thread_stack_at(const struct thread *thread, size_t look);
+size_t thread_pauses(const struct thread *thread);
+
+/* One look as a shape and a word of numbers. False if it is too long for that. */
+bool look_pack(const struct look *look, struct text *shape, struct text *numbers);
+/* Sets all but the look's time. False if the shape is not that of a look. */
+bool look_unpack(struct snapshot *snapshot, struct layout_step step, const char *numbers, struct look *look);
 
 /* The steps may be temporary, and the class is set here. Threads with an equal `behaviour` are alike. */
 const struct look_layout *snapshot_layout(struct snapshot *snapshot, struct look_layout layout,

@@ -18,5 +18,6 @@ struct folded_record {
 };
 
 extern const struct record_type shape_record, layout_record, folded_record;
+extern const struct record_type cohort_record, member_record, ordinary_record;
 /* Looks of a process at which its counters were as before: a number_vector of the time since the last. */
 extern const struct record_type unchanged_record;

@@ -131,6 +131,13 @@ const char *shape_fill(struct shape_coder *coder, const char *shape, const char 
     return word + (*word == ';');
 }
 
+bool shape_is_one_segment(const char *word)
+{
+    while (*word == ',' || (*word && strchr(word_digits, *word)))
+        word++;
+    return !*word;
+}
+
 void shape_coder_deinit(struct shape_coder *coder)
 {
     free(coder->previous.items);

@@ -27,4 +27,5 @@ void shape_split(struct shape_coder *coder, const char *records, struct text *sh
 void shape_repeat(struct shape_coder *coder);
 /* Appends the records to `out`, and returns the rest of the word. A damaged word gives wrong numbers. */
 const char *shape_fill(struct shape_coder *coder, const char *shape, const char *word, struct text *out);
+bool shape_is_one_segment(const char *word);
 void shape_coder_deinit(struct shape_coder *coder);

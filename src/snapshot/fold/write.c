@@ -4,7 +4,7 @@
 #include "snapshot/look_records.h"
 #include "snapshot/writer.h"
 
-static uint32_t shape_number(struct snapshot_writer *writer, const char *shape)
+uint32_t writer_shape_number(struct snapshot_writer *writer, const char *shape)
 {
     size_t number = map_number(writer->shapes, shape, strlen(shape)) + 1;
     if (number > writer->shapes_written) {
@@ -21,7 +21,7 @@ static uint32_t layout_number(struct snapshot_writer *writer, const struct look_
     for (size_t i = 0; i < layout->count; i++) {
         const char *shape = layout->steps[i].shape;
         shapes[i] =
-            i > 0 && shape == layout->steps[i - 1].shape ? shapes[i - 1] : shape_number(writer, shape);
+            i > 0 && shape == layout->steps[i - 1].shape ? shapes[i - 1] : writer_shape_number(writer, shape);
         stacks[i] = writer_stack_number(writer, layout->steps[i].stack);
     }
     struct layout_record record = {
@@ -95,9 +95,21 @@ static bool split_looks(struct snapshot_writer *writer, const struct thread *thr
     return true;
 }
 
+bool look_pack(const struct look *look, struct text *shape, struct text *numbers)
+{
+    AUTO_SHAPE_CODER struct shape_coder coder = {0};
+    AUTO_TEXT struct text records = {0};
+    struct look_record record = {0};
+    look_record_write(&records, &look_record, &record, look, 0, 0);
+    look_record_deinit(&record);
+    shape_split(&coder, records.bytes, shape, numbers);
+    return shape->length <= LONGEST_SHAPE && numbers->length <= LONGEST_SHAPE;
+}
+
 static struct fold_choice choice_for(const struct fold_plan *plan, const struct thread *thread)
 {
-    const struct fold_choice *choices = plan ? plan->by_process[thread->process->index] : NULL;
+    const struct fold_choice *choices =
+        plan && plan->by_process ? plan->by_process[thread->process->index] : NULL;
     return choices && !thread_is_task(thread) ? choices[thread->index] : (struct fold_choice){FOLDED_NOT};
 }
 

@@ -1,0 +1,154 @@
+"""Leaving ranks behind changes no diagnosis. The jobs are real (record_jobs.py), and each is dealt out to nodes."""
+import functools
+import lzma
+import re
+
+import pytest
+from harness import ROOT, hangdiag, report, shell, slow, threads
+from snapshots import BALLAST
+
+RANKS, RANKS_ON_NODE = 24, 3
+JOBS = {path.stem for path in (ROOT / "tests/data/jobs").glob("*.xz")}
+FOLD = ("--whole-ranks", 2)
+DEFINITIONS = ("hangdiag-snapshot ", "frame ", "stack ", "shape ", "layout ", "crowd ", "end")
+
+
+@functools.lru_cache
+def recorded(name):
+    return lzma.decompress((ROOT / f"tests/data/jobs/{name}.xz").read_bytes()).decode()
+
+
+def part_of(name, ranks):
+    """As a node that has only those ranks would have saved it."""
+    lines, kept, modules = [], False, ""
+    for line in recorded(name).splitlines():
+        if line.startswith("process "):
+            rank = re.search(r" rank=(\d+)", line)
+            kept = rank is not None and int(rank[1]) in ranks
+            modules = "".join(re.findall(r' module="[^"]*"', line)) or modules
+            line = line.replace(" same_modules=1", modules)
+            line = re.sub(r'host="[^"]*"', f'host="n{int(rank[1]) // RANKS_ON_NODE}"', line) if kept else line
+        if kept or line.startswith(DEFINITIONS):
+            lines.append(line + "\n")
+    return "".join(lines)
+
+
+def nodes_of(name):
+    return [part_of(name, range(first, first + RANKS_ON_NODE)) for first in range(0, RANKS, RANKS_ON_NODE)]
+
+
+def fold(text, *options):
+    return hangdiag(*(options or FOLD), "--save", "-", "-o", "/dev/null", "-", stdin=text).stdout
+
+
+@functools.lru_cache
+def folded_nodes(name):
+    return [fold(node) for node in nodes_of(name)]
+
+
+def essence(parsed):
+    """All that a report says about the job, without its lists of threads."""
+    def culprit(finding):
+        return [(parsed["processes"][each["process"]]["rank"], each["tid"]) for each in finding["threads"][:1]]
+
+    findings = [(each["id"], each["title"], each["confidence"], each["evidence"], culprit(each))
+                for each in parsed["findings"]]
+    working = parsed["verdict"] == "progressing"
+    ranks = [(each["ranks"], each["count"], each["odd"], working or each["description"]) for each in parsed["ranks"]]
+    return [parsed[key] for key in ("verdict", "summary", "complete", "pauses", "warnings")] + [findings, ranks]
+
+
+@pytest.mark.parametrize("name", ["mpi-late", "mpi-ring", *slow(*sorted(JOBS - {"mpi-late", "mpi-ring"}))])
+def test_the_diagnosis_is_that_of_the_whole_job(name):
+    whole = report("-", stdin="".join(nodes_of(name)))
+    assert len(whole["processes"]) == RANKS and whole["complete"] and "folded_ranks" not in whole
+    assert (whole["verdict"] == "progressing") == name.endswith("healthy")
+    folded = report(*FOLD, "-", stdin="".join(folded_nodes(name)))
+    assert essence(folded) == essence(whole)
+    assert folded["folded_ranks"] >= RANKS // 3
+
+
+@pytest.mark.slow
+def test_a_deadlock_among_the_side_threads_of_one_rank_keeps_it_whole():
+    parsed = report(*FOLD, "-", stdin="".join(folded_nodes("mpi-deadlock")))
+    finding = parsed["findings"][0]
+    assert finding["id"] == "lock-cycle" and parsed["processes"][finding["threads"][0]["process"]]["rank"] == RANKS - 2
+
+
+@pytest.mark.parametrize("name", ["mpi-late", *slow("mpi-ring", "torch-late", "torch-ring")])
+def test_a_further_member_travels_in_tens_of_bytes(name):
+    few, many = (fold(re.sub(r'host="n\d+"', 'host="n0"', part_of(name, range(count)))) for count in (2, 8))
+    assert many.count("\nprocess ") == 1 and (len(many) - len(few)) / 6 < 100
+
+
+@pytest.mark.slow
+def test_a_job_saved_by_the_root_gives_the_same_report(tmp_path):
+    for name in ("mpi-halves", "torch-ring"):
+        first = report(*FOLD, "--save", tmp_path / name, "-", stdin="".join(folded_nodes(name)))
+        assert report(*FOLD, tmp_path / name) == first
+
+
+@pytest.mark.slow
+def test_the_order_of_the_nodes_does_not_matter():
+    for name in ("mpi-halves", "mpi-chain", "torch-mismatch"):
+        expected = essence(report("-", stdin="".join(nodes_of(name))))
+        assert essence(report(*FOLD, "-", stdin="".join(reversed(folded_nodes(name))))) == expected
+
+
+@pytest.mark.slow
+def test_a_lost_node_is_missing_among_folded_ranks():
+    for name in ("mpi-late", "torch-late"):
+        expected = essence(report("-", stdin="".join(nodes_of(name)[:5] + nodes_of(name)[6:])))
+        folded = report(*FOLD, "-", stdin="".join(folded_nodes(name)[:5] + folded_nodes(name)[6:]))
+        assert essence(folded) == expected and folded["ranks"][-1]["ranks"] == "15-17"
+
+
+def test_small_jobs_and_all_lose_nothing():
+    for options in (["--whole-ranks", RANKS], ["--whole-ranks", 2, "--all"], ["--window", "2s"]):
+        saved = fold(recorded("mpi-late"), *options)
+        assert saved.startswith("hangdiag-snapshot version=2\n")
+        assert report("-", stdin=saved) == report("-", stdin=recorded("mpi-late"))
+    assert len(threads(report(*FOLD, "-", stdin=recorded("mpi-late")))) > 5 * RANKS
+
+
+def test_reports_say_what_was_left_behind(tmp_path):
+    (tmp_path / "job").write_text(fold(recorded("mpi-late")))
+    for form in ("text", "markdown", "html"):
+        text = " ".join(hangdiag("--format", form, tmp_path / "job").stdout.split())
+        assert "22 folded ranks" in text and "with --all" in text
+    assert "was folded: it behaves as rank 0 does" in shell("rank 9", tmp_path / "job", status=2)
+
+
+@pytest.mark.parametrize("name", ["mpi-late", *slow("torch-ring")])
+def test_a_file_for_each_rank_is_folded_as_it_is_read(name, tmp_path):
+    (tmp_path / "0").write_text(BALLAST)
+    for rank in range(RANKS):
+        (tmp_path / str(rank + 1)).write_text(part_of(name, [rank]))
+    folded, whole = report(*FOLD, tmp_path), report("--all", tmp_path)
+    assert essence(folded) == essence(whole) and "folded_ranks" not in whole
+    assert folded["folded_ranks"] >= RANKS // 2
+
+
+def test_a_series_of_folded_ranks_that_changed_says_that_it_is_incomplete():
+    before = "".join(folded_nodes("mpi-ring"))
+    assert report(*FOLD, "-", stdin=before + before)["warnings"] == []
+    after = re.sub(r"\btime=1", "time=2", before).replace("cohort kin=0x", "cohort kin=0x1 was=")
+    parsed = report(*FOLD, "-", stdin=before + after)
+    assert not parsed["complete"] and "save and read a series with --all" in parsed["warnings"][0]
+
+
+@pytest.mark.parametrize("old, new, words", [
+    (r"member rank=\d+", "member rank=-4", "damaged at line"),
+    (r"member (.*)pid=\d+", r"member \1pid=0", "damaged at line"),
+    (r"(member .*numbers=)", r"\1;", "damaged at line"),
+    (r"(cohort .*shape=)\d+", r"\g<1>99", "damaged at line"),
+    (r"cohort ", "unknown ", "damaged at line"),
+    (r"cohort kin=0x\w+((?s:.*?)\nordinary)(?s:.*)", r"cohort kin=0x1\1\nend\n", "behave like is missing"),
+    (r"ranks=#,#", "ranks=#,#,9,1", "waits of some folded ranks are damaged"),
+])
+def test_damaged_members_cost_only_themselves(old, new, words):
+    nodes = list(folded_nodes("mpi-ring"))
+    nodes[5] = re.sub(old, new, nodes[5], count=1)
+    parsed = report(*FOLD, "-", stdin="".join(nodes))
+    assert not parsed["complete"] and words in parsed["warnings"][0] and parsed["verdict"] != "deadlock"
+    assert len(parsed["processes"]) >= RANKS - RANKS_ON_NODE
