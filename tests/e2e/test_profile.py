@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from capturing import AS_NOBODY, is_left_alone, let_it_sample, needs_root, run_under, sandbox, switch_counts
-from harness import HANGS, ROOT, slow, task_files, wait_until
+from harness import HANGS, ROOT, compile_program, slow, task_files, wait_until
 from profiles import Folded, folded, profiled, text
 from pythons import SYSTEM_PYTHON, part
 
@@ -172,6 +172,14 @@ def test_a_deep_stack_keeps_its_outer_end(start):
     profile = folded("--duration", "300ms", start(profiled(), "deep", asleep=False).pid)
     assert profile.paths("endlessly") and all(
         path.count("descend") == 3001 and "main" in path for path in profile.paths("endlessly"))
+
+
+def test_a_slow_tick_is_not_taken_for_a_suspension(start):
+    target = start("sleep", 600, ready=None)
+    slowed = ["env", f"LD_PRELOAD={compile_program('slow_first_read.c', '-shared', '-fPIC')}",
+              "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0"]
+    profile = folded("--rate", 100, "--duration", "1s", "--capture-timeout", "60s", target.pid, wrapper=slowed)
+    assert profile.count("[sleep]") >= 120
 
 
 def test_slows_down_when_it_cannot_keep_up(start):
