@@ -19,7 +19,11 @@ enum {
     /* A long window needs no more looks to judge by, but a deadlock that forms in it should be seen soon. */
     MOST_LOOKS = 40,
     MOST_EXTRA_LOOKS = 3,
+    FEWEST_LOOKS_TO_HALVE = 6,
 };
+
+/* Of a window whose first half was dropped. It gives the default window its whole length again. */
+#define LONGEST_EXTENSION SECOND
 
 void examination_judge(struct examination *examination, const struct rule_book *rules)
 {
@@ -142,28 +146,68 @@ static int64_t next_look_time(int64_t interval, size_t looks_taken)
     return clock_monotonic() + interval * (int64_t)(75 + looks_taken * 37 % 50) / 100;
 }
 
-static struct error *watch_window(const struct look_series *watch)
+/* False if it was cut short. Only an error of the analysis is returned. */
+static bool look_until(const struct look_series *watch, int64_t start, int64_t end, struct error **error)
 {
     const struct diagnose_options *options = watch->options;
-    struct error *error = look(watch);
-    int64_t start = clock_monotonic(), end = start + options->window,
-            interval = look_interval(options->window);
-    int64_t next = next_look_time(interval, 0);
-    for (size_t looks = 1, extra = 0; !error && wants_look(watch->examination->diagnosis, end, &extra);
-         looks++) {
-        if (options->on_progress && !options->on_progress(clock_monotonic() - start, options->window))
-            break;
+    int64_t interval = look_interval(options->window), next = next_look_time(interval, 0);
+    for (size_t looks = 1, extra = 0; wants_look(watch->examination->diagnosis, end, &extra); looks++) {
+        if (options->on_progress && !options->on_progress(clock_monotonic() - start, end - start))
+            return false;
         clock_sleep(MIN(next, end) - clock_monotonic());
         next = next_look_time(interval, looks);
-        error = look(watch);
-        if (error) {
-            snapshot_warn(watch->examination->snapshot, "watching ended early: %s", error->message);
-            error_destroy(error);
-            return examination_analyze(watch->examination, options);
+        struct error *failure = look(watch);
+        if (failure) {
+            snapshot_warn(watch->examination->snapshot, "watching ended early: %s", failure->message);
+            error_destroy(failure);
+            *error = examination_analyze(watch->examination, options);
+            return false;
         }
     }
+    return true;
+}
+
+static bool is_job_that_moved(const struct diagnosis *diagnosis)
+{
+    if (diagnosis->verdict != VERDICT_PROGRESSING || diagnosis->progress.user_judged || !diagnosis->complete)
+        return false;
+    VECTOR_EACH (process, &diagnosis->snapshot->processes)
+        if ((*process)->rank != NO_RANK && (*process)->looks.count >= FEWEST_LOOKS_TO_HALVE)
+            return true;
+    return false;
+}
+
+/* Ranks that blocked just after the window opened have moved in it. If the looks since that time show no
+ * healthy job by themselves, this drops the earlier ones, and returns true. */
+static bool drop_last_work(const struct look_series *watch, int64_t since)
+{
+    struct examination *whole = watch->examination;
+    if (!is_job_that_moved(whole->diagnosis))
+        return false;
+    struct examination later = {snapshot_copy_since(whole->snapshot, since)};
+    VECTOR_EACH (warning, &whole->snapshot->warnings)
+        snapshot_warn(later.snapshot, "%s", *warning);
+    examination_judge(&later, watch->options->rules);
+    bool halted = diagnosis_exit_status(later.diagnosis) != 0;
+    examination_deinit(halted ? whole : &later);
+    if (halted)
+        *whole = later;
+    return halted;
+}
+
+static struct error *watch_window(const struct look_series *watch)
+{
+    int64_t window = watch->options->window;
+    /* What the caller brought must be kept, and to a watchdog any movement ends a stall. */
+    bool may_drop_looks =
+        !watch->examination->snapshot->processes.count && !watch->examination->snapshot->alarmed;
+    struct error *error = look(watch);
+    int64_t start = clock_monotonic(), middle = clock_wall() + window / 2;
+    if (!error && look_until(watch, start, start + window, &error) && may_drop_looks &&
+        drop_last_work(watch, middle))
+        look_until(watch, start, clock_monotonic() + MIN(window / 2, LONGEST_EXTENSION), &error);
     if (!error && capture_finish_gpu(watch->capture, watch->examination->snapshot))
-        return examination_analyze(watch->examination, options);
+        return examination_analyze(watch->examination, watch->options);
     return error;
 }
 

@@ -1,12 +1,15 @@
 """Telling hung from healthy, on programs that move in misleading ways and on real servers and runtimes."""
+import json
+import os
 import shutil
 import socket
 import subprocess
 import sys
 
 import pytest
-from harness import (HANG_VERDICTS, ROOT, compile_program, hangdiag, process_tree, report, wait_for_verdict, wait_until,
-                     wait_until_asleep)
+from harness import (HANG_VERDICTS, HANGDIAG, HANGS, ROOT, compile_program, hangdiag, process_tree, report, task_files,
+                     wait_for_verdict, wait_until, wait_until_asleep)
+from pythons import SYSTEM_PYTHON
 
 WINDOW = ("--window", "700ms")
 
@@ -135,3 +138,19 @@ def test_other_runtimes_are_not_misjudged(start, tmp_path, name, source, build, 
     idle = start(*command, "idle", asleep=False, stdin=subprocess.PIPE)
     wait_for_verdict("idle", *WINDOW, idle.pid)  # once its compiler and collector have settled
     assert_healthy(start(*command, "busy", asleep=False).pid, "progressing")
+
+
+def is_between_looks(pid):
+    clock_nanosleep = {"x86_64": "230 ", "aarch64": "115 "}[os.uname().machine]
+    return task_files(pid, "syscall")[0].startswith(clock_nanosleep)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("halting, healthy", [("both", False), ("one", True)])
+def test_ranks_that_block_just_after_the_window_opens_do_not_count_as_working(start, tmp_path, halting, healthy):
+    job = start(SYSTEM_PYTHON, HANGS / "halting_ranks.py", halting, asleep=False)
+    run = start(HANGDIAG, "--format", "json", "--window", "4s", job.pid, asleep=False, ready=None)
+    wait_until(lambda: is_between_looks(run.pid), "the first look")
+    (tmp_path / "halt").touch()
+    verdict = json.loads(run.communicate(timeout=60)[0])["verdict"]
+    assert verdict in (["progressing"] if healthy else ["unknown", *HANG_VERDICTS])
