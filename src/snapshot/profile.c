@@ -69,6 +69,7 @@ void profile_add_tally(struct snapshot *snapshot, const struct profile_tally *ta
     sum->time = add_times(sum->time, tally->time);
     sum->cpu_time = add_times(sum->cpu_time, tally->cpu_time);
     sum->woke |= tally->woke;
+    sum->last_active = MAX(sum->last_active, tally->last_active);
 }
 
 void profile_add_link(struct snapshot *snapshot, struct profile_link link)

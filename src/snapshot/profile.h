@@ -39,7 +39,8 @@ struct profile_tally {
     /* Brief threads and processes have 0 here, so those of one name count as one. Any other pid is that of a
      * process of the snapshot. */
     pid_t pid, tid;
-    int64_t cpu_time; /* running time also holds the time in the queue for a processor */
+    int64_t cpu_time;    /* running time also holds the time in the queue for a processor */
+    int64_t last_active; /* monotonic: when the thread last ran there, or woke from there; or 0 */
 };
 
 /* A thread was seen to wait for a result, or an end, that this waker owed. */

@@ -13,6 +13,7 @@ static const struct field tally_fields[] = {
     FIELD("tid", FIELD_SIGNED, struct tally_record, tally.tid),
     FIELD("cpu", FIELD_SIGNED, struct tally_record, tally.cpu_time),
     FIELD("missed", FIELD_UNSIGNED, struct tally_record, missed),
+    FIELD("last_active", FIELD_SIGNED, struct tally_record, tally.last_active),
 };
 const struct record_type tally_record = RECORD_TYPE("tally", tally_fields);
 

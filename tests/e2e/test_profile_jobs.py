@@ -1,9 +1,12 @@
 """`hangdiag profile` on jobs: who waits for whom, with perf events and without."""
 import os
 import re
+import signal
+import time
 
 import pytest
-from harness import HANGS, compile_program, line_of
+from capturing import let_it_sample
+from harness import HANGDIAG, HANGS, compile_program, line_of, wait_until
 from mpi import MPIS, ForkedJobs
 from pythons import SYSTEM_PYTHON
 
@@ -55,7 +58,23 @@ def test_blames_no_rank_of_a_balanced_job(profile, start, tmp_path):
     pid = start_mpi(start, tmp_path, "ompi4", MPIS["ompi4"].build("profiled_mpi.c"), "even")
     report = profile(pid)
     assert "No rank " in answer(report) and not re.search(r"rank \d", answer(report)), report
-    assert len(table(report, "Rank ")) == 3
+    assert len(table(report, "Rank ")) == 3 and "stuck" not in answer(report)
+
+
+@pytest.mark.heavy("MPI")
+def test_a_job_that_halts_early_in_the_profile_is_not_called_moving(start, tmp_path):
+    pid = start_mpi(start, tmp_path, "ompi4", "taskset", "-c", min(os.sched_getaffinity(0)),
+                    MPIS["ompi4"].build("profiled_mpi.c"), "halting", tmp_path / "halt")
+    began = time.monotonic()
+    run = start(HANGDIAG, "profile", pid, asleep=False, ready=None, text=True)
+    let_it_sample(run, pid, 40)
+    (tmp_path / "halt").touch()
+    wait_until(lambda: (tmp_path / "halt").stat().st_size, "a rank to halt")
+    worked = time.monotonic() - began
+    wait_until(lambda: time.monotonic() - began > min(6 * worked, worked + 15), "the halt to fill most of the profile")
+    run.send_signal(signal.SIGINT)
+    said = answer(run.communicate(timeout=60)[0])
+    assert said.startswith("Possibly stuck: no rank has got anywhere") and f"run: hangdiag {pid}" in said, said
 
 
 @pytest.mark.parametrize("mode, perf, late", [("uneven", True, r"thread \d+"),

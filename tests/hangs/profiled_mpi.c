@@ -1,7 +1,9 @@
-/* An MPI job that goes on for ever. Every rank assembles; with "uneven", rank 0 then factorises too. */
+/* An MPI job that goes on for ever. Every rank assembles; with "uneven", rank 0 then factorises too.
+ * With "halting FILE", once that exists, they give it a size and wait for a message that never comes. */
 #include <mpi.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static volatile double sink;
 
@@ -31,9 +33,11 @@ int main(int argc, char **argv)
         fflush(stdout);
     }
     for (;;) {
-        assemble(uneven ? 1000000 : 10000000);
+        assemble(uneven || argc > 2 ? 1000000 : 10000000);
         if (uneven && rank == 0)
             factorise(20000000);
+        if (argc > 2 && truncate(argv[2], 1) == 0)
+            MPI_Recv(&uneven, 1, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         MPI_Barrier(MPI_COMM_WORLD);
     }
 }

@@ -26,6 +26,7 @@ static void add_tally(const struct sampler *sampler, const struct sampled_proces
         thread->python_name[0] && thread->task.tid != process->pid ? thread->python_name : thread->task.name;
     tally.pid = process->lasting ? process->pid : 0;
     tally.tid = thread->lasting ? thread->task.tid : 0;
+    tally.last_active = tally.woke ? sampler->now : tally.spot.running ? thread->last_ran : 0;
     if (tally.time > 0 || tally.cpu_time > 0 || tally.woke)
         profile_add_tally(sampler->snapshot, &tally);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "analyze/profile/standstill.h"
 #include "base/clock.h"
 #include "report/profile/holdups.h"
 
@@ -122,6 +123,19 @@ static struct profile_answer answer_use(struct arena *arena, const struct profil
     return (struct profile_answer){"Slow but moving", use};
 }
 
+/* The work at the start of the profile must not hide that the job has since come to a halt. */
+static struct profile_answer doubt_if_halted(struct arena *arena, const struct profile_summary *summary,
+                                             struct profile_answer answer)
+{
+    int64_t halted = answer.suspicious ? 0 : ranks_standstill(&summary->samples);
+    if (!is_standstill(&summary->profile->totals, halted))
+        return answer;
+    return (struct profile_answer){"Possibly stuck",
+                                   arena_format(arena, "no rank has got anywhere for the last %s; %s",
+                                                duration_format(halted).string, answer.reason),
+                                   true};
+}
+
 struct profile_answer profile_answer(struct arena *arena, const struct profile_summary *summary, pid_t pid)
 {
     const struct profile_totals *totals = &summary->profile->totals;
@@ -135,8 +149,8 @@ struct profile_answer profile_answer(struct arena *arena, const struct profile_s
     struct profile_answer answer = answer_holdup(arena, summary);
     const char *doubt = answer.verdict || summary->teams.count ? "whether it is stuck" : "which";
     answer = answer.verdict ? answer : answer_use(arena, summary);
-    if (totals->ended)
-        answer = (struct profile_answer){"Finished", answer.reason};
+    answer = totals->ended ? (struct profile_answer){"Finished", answer.reason}
+                           : doubt_if_halted(arena, summary, answer);
     answer.reason = answer.suspicious
                         ? arena_format(arena, "%s. To tell %s, run: hangdiag %d", answer.reason, doubt, pid)
                         : arena_format(arena, "%s.", answer.reason);
