@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import yama
-from harness import HANGS, PARTS, compile_program, end_tree, read_until
+from harness import HANGS, PARTS, compile_program, end_tree, read_until, wait_until_under_way
 
 TORCH_PYTHON = PARTS / "torch/bin/python"
 
@@ -64,6 +64,7 @@ class ForkedJobs:
         launcher = int(read_until(self.process, " STARTED\n").split()[-2])
         for _ in range(ranks):
             read_until(self.process, "READY\n")
+        wait_until_under_way(launcher)
         return launcher
 
     def close(self):

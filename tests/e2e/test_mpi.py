@@ -32,6 +32,7 @@ def diagnose(start, tmp_path):
 @pytest.mark.parametrize("mpi, mode, verdict, words", [
     ("ompi4", "send_first", "deadlock", ["sends before", "MPI_Send of 512 KiB to rank 1, tag 7, MPI_COMM_WORLD"]),
     ("ompi4", "wrong_tag", "deadlock", ["one tag", "tag 41", "tag 42"]),
+    ("ompi4", "wrong_communicator", "deadlock", ["message is on another", "tag 5, mirror"]),
     ("ompi5", "wait_all", "deadlock", ["MPI_Waitall", "from rank 0, tag 19", "and 1 more"]),
     ("ompi5", "different_roots", "deadlock", ["different roots", "root 0", "root 1"]),
     ("ompi5-ucx", "send_first", "stuck", ["to rank 1, tag 7, MPI_COMM_WORLD (inferred)"]),
@@ -70,6 +71,25 @@ def test_a_lock_that_is_kept_through_a_barrier(start, tmp_path, mpi, mode, words
         return parsed["verdict"] == "stuck" and "MPI_Win_allocate" not in str(parsed["ranks"])
 
     wait_until(has_arrived, "both ranks to wait")
+    screen = first_screen(tmp_path / "saved")
+    assert [each for each in words if each not in screen] == []
+
+
+@pytest.mark.parametrize("mode, verdict, words", [
+    ("wait_one", "deadlock", ["went on without sending", "MPI_Wait of 8 bytes from rank 0, tag 198"]),
+    ("wait_any", "deadlock", ["MPI_Waitany of 8 bytes from rank 0", "and 1 more"]),
+    ("wrong_source", "deadlock", ["comes from another", "from rank 2, tag 5", "a message from rank 0, tag 5"]),
+    ("write_alone", "stuck", ["rank 1 is in MPI_File_set_size"]),
+])
+def test_the_mistake_of_one_rank_in_three_is_named(start, tmp_path, mode, verdict, words):
+    job = start(*MPIS["ompi4"].command(tmp_path, 3, MPIS["ompi4"].build(), mode), asleep=False)
+
+    def others_have_gone_on():
+        classes = report("--window", 0, job.pid)["ranks"]
+        return [each["ranks"] for each in classes] == ["1", "0,2"] and classes[1]["call"] == "MPI_Barrier"
+
+    wait_until(others_have_gone_on, "ranks 0 and 2 to reach the last barrier")
+    assert report("--window", "500ms", "--save", tmp_path / "saved", job.pid)["verdict"] == verdict
     screen = first_screen(tmp_path / "saved")
     assert [each for each in words if each not in screen] == []
 

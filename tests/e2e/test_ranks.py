@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from harness import (HANGS, finding_ids, first_screen, process_tree, read_until, report, wait_until,
-                     wait_until_asleep)
+                     wait_until_asleep, wait_until_under_way)
 from mpi import mpi_program, mpirun, torchrun
 
 with_mpi = pytest.mark.heavy("Open MPI")
@@ -108,6 +108,7 @@ def test_gloo_ranks_waiting_for_one_that_computes_and_then_goes_astray(start_tor
     (tmp_path / "part").write_text("write_checkpoint")
     (tmp_path / "part").rename(tmp_path / "next_part")
     read_until(job, "READY\n")
+    wait_until_under_way(job.pid)
     parsed, screen = diagnose(job.pid, tmp_path)
     assert (parsed["verdict"], finding_ids(parsed)[0]) == ("stuck", "odd-rank")
     assert classes(parsed) == ["1", "0,2"]
