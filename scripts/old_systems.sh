@@ -17,7 +17,10 @@ test_portable() {
 }
 
 test_old_kernel() {
-    (($#)) || set -- tests/e2e/test_{yama,capture,cores,doctor,faults,harm,profile*,run,stacks,waits,watch}.py
+    (($#)) || set -- tests/e2e/test_{yama,capture,cores,doctor,faults,harm,profile*,run,stacks,symbols,waits,watch}.py \
+        tests/e2e/test_watchdog.py::test_{activity_is_not_progress,a_live_job_is_left_alone} \
+        tests/e2e/test_watchdog.py::test_a_deadlock_is_reported_long_before_the_stall_time \
+        tests/e2e/test_watchdog.py::test_without_perf_spinning_is_told_from_working
     build build
     # This also compiles the test programs, which would take long under emulation.
     pytest-3 -n 4 "$@"

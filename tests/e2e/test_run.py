@@ -11,10 +11,9 @@ from pathlib import Path
 
 import pexpect
 import pytest
-from capturing import sandbox, skip_unless_runs
+from capturing import skip_unless_runs
 from harness import (HANGDIAG, ROOT, hangdiag, process_tree, read_until, report,
                      wait_until)
-from mpi import mpi_program, mpirun
 
 QUICK = ("--window", "300ms")
 
@@ -71,18 +70,6 @@ def signals_heard(process):
     """Signals keep their order on the way, so the highest one marks the end."""
     process.send_signal(signal.SIGRTMAX)
     return [int(number) for number in read_until(process, f"{signal.SIGRTMAX:d}\n").split()[:-1]]
-
-
-@pytest.fixture
-def json_run(start):
-    """Runs it to its end, and gives the exit status and the report, if there was one."""
-    def launch(*arguments, wrapper=()):
-        process = start(*wrapper, HANGDIAG, "run", "--format", "json", *QUICK, *arguments, ready=None,
-                        asleep=False, stderr=subprocess.PIPE)
-        errors = process.communicate(timeout=60)[1]
-        return process.returncode, json.loads(errors) if errors else None
-
-    return launch
 
 
 def test_streams_and_status_pass_through():
@@ -230,29 +217,6 @@ def test_without_its_own_proc_the_command_is_still_ended():
     assert (done.returncode, done.stdout) == (124, "terminated\n") and "PID namespace" in done.stderr
 
 
-def test_a_deadlock_is_reported_long_before_the_stall_time(json_run, watched):
-    status, parsed = json_run("--stall", "1h", "--kill", watched, "deadlock")
-    assert (status, parsed["verdict"]) == (124, "deadlock")
-
-
-@pytest.mark.parametrize("mode", ["spin", "heartbeat"])
-def test_activity_is_not_progress(json_run, watched, mode):
-    status, parsed = json_run("--stall", "600ms", "--kill", watched, mode, 200)
-    assert status == 124 and parsed["verdict"] != "progressing"
-
-
-@pytest.mark.parametrize("mode", ["crunch", "bursts", "children"])
-def test_a_live_job_is_left_alone(json_run, watched, mode):
-    assert json_run("--stall", "600ms", "--kill", watched, mode, 1500) == (7, None)
-
-
-def test_without_perf_spinning_is_told_from_working(json_run, watched):
-    options = ("--stall", "400ms", "--kill", watched)
-    assert json_run(*options, "crunch", 1500, wrapper=sandbox("no-perf")) == (7, None)
-    status, parsed = json_run(*options, "spin", wrapper=sandbox("no-perf"))
-    assert (status, parsed["verdict"]) == (124, "spinning")
-
-
 def test_a_stall_is_reported_once_and_the_hook_told(run, tmp_path):
     process = run("--stall", "200ms", "-o", "report.txt", "--save", "saved", "--hook",
                   "env | grep ^HANGDIAG_ >>told; echo hook ran; exit 1",
@@ -326,18 +290,3 @@ def test_ctest_integration(tmp_path, watched):
     subprocess.run(["cmake", ".", f"-DHANGDIAG_PROGRAM={HANGDIAG}"], cwd=tmp_path, check=True)
     output = subprocess.run(["ctest", "--output-on-failure"], cwd=tmp_path, capture_output=True).stdout
     assert b"lock_twice" in output and b"1 tests failed out of 2" in output
-
-
-@pytest.mark.heavy("Open MPI")
-@pytest.mark.parametrize("perf", [True, False], ids=["perf", "without-perf"])
-def test_a_hung_mpi_job_is_caught(json_run, tmp_path, watched, perf):
-    wrapper = [] if perf else sandbox("no-perf")
-    status, parsed = json_run("--stall", "1500ms", "--kill", "sh", "-c", 'exec "$@" 2>&1', "sh",
-                              *mpirun(tmp_path, 2, mpi_program(), "mismatch"), wrapper=wrapper)
-    assert (status, parsed["verdict"]) == (124, "deadlock") and parsed["findings"]
-
-
-@pytest.mark.heavy("Open MPI")
-def test_a_healthy_mpi_job_finishes_with_its_own_status(tmp_path):
-    done = hangdiag("run", "--stall", "1500ms", "--kill", *mpirun(tmp_path, 2, mpi_program(), "finish"))
-    assert done.returncode == 7 and "hangdiag" not in done.stderr

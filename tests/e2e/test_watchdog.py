@@ -5,7 +5,8 @@ import sys
 
 import pytest
 from capturing import sandbox
-from harness import HANGDIAG, HANGS, compile_program, finding_ids, read_until, slow, wait_until
+from harness import HANGDIAG, HANGS, compile_program, finding_ids, hangdiag, read_until, slow, wait_until
+from mpi import mpi_program, mpirun
 
 
 @pytest.fixture(params=["perf", *slow("without-perf")])
@@ -16,6 +17,18 @@ def guard(request, start):
     def launch(*arguments):
         return start(*wrapper, HANGDIAG, "run", "--stall", "1s", "--window", "500ms", "--kill", "-o", "report.json",
                      *arguments, asleep=False, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+
+    return launch
+
+
+@pytest.fixture
+def json_run(start):
+    """Runs it to its end, and gives the exit status and the report, if there was one."""
+    def launch(*arguments, wrapper=()):
+        process = start(*wrapper, HANGDIAG, "run", "--format", "json", "--window", "300ms", *arguments,
+                        ready=None, asleep=False, stderr=subprocess.PIPE)
+        errors = process.communicate(timeout=60)[1]
+        return process.returncode, json.loads(errors) if errors else None
 
     return launch
 
@@ -117,3 +130,41 @@ def test_a_timeout_on_a_working_job_says_so(start, tmp_path):
     read_until(job, "READY\n")
     parsed = saved_report(tmp_path)
     assert (job.wait(60), parsed["verdict"], finding_ids(parsed)) == (124, "progressing", ["still-working"])
+
+
+def test_a_deadlock_is_reported_long_before_the_stall_time(json_run, watched):
+    status, parsed = json_run("--stall", "1h", "--kill", watched, "deadlock")
+    assert (status, parsed["verdict"]) == (124, "deadlock")
+
+
+@pytest.mark.parametrize("mode", ["spin", "heartbeat"])
+def test_activity_is_not_progress(json_run, watched, mode):
+    status, parsed = json_run("--stall", "600ms", "--kill", watched, mode, 200)
+    assert status == 124 and parsed["verdict"] != "progressing"
+
+
+@pytest.mark.parametrize("mode", ["crunch", "bursts", "children"])
+def test_a_live_job_is_left_alone(json_run, watched, mode):
+    assert json_run("--stall", "600ms", "--kill", watched, mode, 1500) == (7, None)
+
+
+def test_without_perf_spinning_is_told_from_working(json_run, watched):
+    options = ("--stall", "400ms", "--kill", watched)
+    assert json_run(*options, "crunch", 1500, wrapper=sandbox("no-perf")) == (7, None)
+    status, parsed = json_run(*options, "spin", wrapper=sandbox("no-perf"))
+    assert (status, parsed["verdict"]) == (124, "spinning")
+
+
+@pytest.mark.heavy("Open MPI")
+@pytest.mark.parametrize("perf", [True, False], ids=["perf", "without-perf"])
+def test_a_hung_mpi_job_is_caught(json_run, tmp_path, watched, perf):
+    wrapper = [] if perf else sandbox("no-perf")
+    status, parsed = json_run("--stall", "1500ms", "--kill", "sh", "-c", 'exec "$@" 2>&1', "sh",
+                              *mpirun(tmp_path, 2, mpi_program(), "mismatch"), wrapper=wrapper)
+    assert (status, parsed["verdict"]) == (124, "deadlock") and parsed["findings"]
+
+
+@pytest.mark.heavy("Open MPI")
+def test_a_healthy_mpi_job_finishes_with_its_own_status(tmp_path):
+    done = hangdiag("run", "--stall", "1500ms", "--kill", *mpirun(tmp_path, 2, mpi_program(), "finish"))
+    assert done.returncode == 7 and "hangdiag" not in done.stderr
