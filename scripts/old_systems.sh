@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# scripts/test --portable and --old-kernel. Sourced after packages.sh.
+# scripts/test --portable, --portable-aarch64 and --old-kernel. Sourced after packages.sh.
 
 test_portable() {
     scripts/portable build-portable/tree
@@ -13,7 +13,16 @@ test_portable() {
         -DIBERTY_INCLUDE="$plugins/include" -DIBERTY_LIBRARY="$plugins/../libiberty.a"
     build_target=hangdiag build build-glibc2.28
     HANGDIAG=build-portable/hangdiag HANGDIAG_PORTABLE=$PWD/build-portable/tree \
-        pytest-3 -n 4 tests/e2e/test_portable.py "$@"
+        pytest-3 -n 4 tests/e2e/test_portable.py -k 'not aarch64' "$@"
+}
+
+test_portable_aarch64() {
+    local folder=$PWD/build-portable-aarch64
+    scripts/portable --aarch64 "$folder/tree"
+    source scripts/aarch64.sh
+    install_arm_root
+    HANGDIAG=$folder/hangdiag HANGDIAG_PORTABLE=$folder/tree \
+        pytest-3 tests/e2e/test_portable.py -k 'only_glibc or tarball or aarch64' "$@"
 }
 
 test_old_kernel() {

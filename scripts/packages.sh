@@ -1,18 +1,21 @@
 # shellcheck shell=bash disable=SC2034
 # What the build and the tests need, by Debian's names unless marked, and how to get it. Sourced by the other scripts.
 
+own_processor=$HOSTTYPE
+own_platform=linux-${own_processor/x86_64/64} # conda's name for it
+
 build_packages=(gcc libc6-dev make cmake libdw-dev libelf-dev libunwind-dev liblzma-dev libjansson-dev
     libyaml-dev libiberty-dev libreadline-dev libbz2-dev)
 # RHEL and its rebuilds have libunwind-devel in EPEL, and libyaml-devel in the CRB or PowerTools repository.
 dnf_build_packages=(gcc glibc-devel make cmake gawk elfutils-devel elfutils-libelf-devel libunwind-devel xz-devel
     jansson-devel libyaml-devel binutils-devel readline-devel)
-conda_build_packages=(gcc_linux-64=16 sysroot_linux-64=2.17 make cmake elfutils libunwind liblzma-devel jansson yaml
-    readline)
+conda_build_packages=("gcc_$own_platform=16" "sysroot_$own_platform=2.17" make cmake elfutils libunwind liblzma-devel
+    jansson yaml readline)
 test_packages=(g++ gdb elfutils binutils util-linux procps xz-utils libcmocka-dev python3 python3-pytest
-    python3-pytest-xdist python3-pexpect openssl)
+    python3-pytest-xdist python3-pexpect openssl iproute2)
 heavy_packages=(clang libclang-rt-dev lldb musl-tools rustc golang-go default-jdk-headless nodejs python3-dev
     python3-mpi4py gfortran
-    openmpi-bin libopenmpi-dev iproute2 slurmctld slurmd slurm-client munge redis-server nginx-light libfuse3-dev
+    openmpi-bin libopenmpi-dev slurmctld slurmd slurm-client munge redis-server nginx-light libfuse3-dev
     dwz lld libucx0 libdebuginfod1 libc6-dbg fuse3 libgoogle-glog-dev libabsl-dev graphviz
     chromium chromium-driver python3-selenium
     python3-filelock python3-requests python3-httpx python3-uvloop
@@ -28,7 +31,8 @@ lint_packages=(clang clang-format clang-tidy shellcheck flake8 mypy)
 
 parts=${HANGDIAG_PARTS:-$HOME/.cache/hangdiag-test-parts}
 # What a build with conda-forge's compiler must not use: these are for this machine's glibc.
-system_folders="/usr/include;/usr/include/libiberty;/usr/lib64;/lib64;/usr/lib/x86_64-linux-gnu;/lib/x86_64-linux-gnu"
+system_folders="/usr/include;/usr/include/libiberty;/usr/lib64;/lib64"
+system_folders+=";/usr/lib/$own_processor-linux-gnu;/lib/$own_processor-linux-gnu"
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 # missing_packages NAME...: prints those that are not installed.
@@ -92,12 +96,13 @@ install_part() {
     fi
     echo "Installing $* from conda-forge" >&2
     rm -rf "$folder"
-    "$installer" create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$@" >&2
+    # micromamba's own --quiet hides its errors too.
+    quietly "$installer" create --yes --prefix "$folder" --override-channels --channel conda-forge "$@" || return
     echo "$*" >"$folder/.packages"
 }
 
 install_cuda_part() {
-    install_part cuda cuda-cupti-dev=12.9 cuda-nvml-dev=12.9 cuda-cudart-dev=12.9 cuda-crt-dev_linux-64=12.9
+    install_part cuda cuda-cupti-dev=12.9 cuda-nvml-dev=12.9 cuda-cudart-dev=12.9 "cuda-crt-dev_$own_platform=12.9"
 }
 
 install_heavy_parts() {

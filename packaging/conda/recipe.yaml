@@ -16,9 +16,9 @@ build:
 
 requirements:
   # conda-forge has libiberty only as a part of GCC.
-  build: [gcc_linux-64 16.*, sysroot_linux-64 2.17.*, cmake, make, gawk]
+  build: ["gcc_${{ target_platform }} 16.*", "sysroot_${{ target_platform }} 2.17.*", cmake, make, gawk]
   host: [elfutils, libunwind, liblzma-devel, jansson, yaml, readline,
-         cuda-cupti-dev 12.9.*, cuda-cudart-dev 12.9.*, cuda-crt-dev_linux-64 12.9.*]
+         cuda-cupti-dev 12.9.*, cuda-cudart-dev 12.9.*, "cuda-crt-dev_${{ target_platform }} 12.9.*"]
   # The agent is compiled against CUPTI's headers, and loads the library of the program that it is in.
   ignore_run_exports:
     from_package: [cuda-cupti-dev, cuda-cudart-dev]

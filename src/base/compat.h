@@ -18,6 +18,10 @@
 #define NT_FILE 0x46494c45
 #define F_OFD_SETLKW 38
 
+#if defined(__aarch64__) && !__GLIBC_PREREQ(2, 20)
+#define user_regs_struct user_pt_regs /* <sys/user.h> has only the kernel's name for it */
+#endif
+
 #if !__GLIBC_PREREQ(2, 30)
 long syscall(long number, ...) __THROW;
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from capturing import skip_unless_runs
 from gpu_doubles import GPU
-from harness import PARTS, ROOT, compile_program, finding_ids, threads
+from harness import HANGDIAG, PARTS, ROOT, compile_program, finding_ids, threads
 from native_cases import CASES
 
 TREE = Path(os.environ.get("HANGDIAG_PORTABLE", "/absent"))
@@ -119,3 +119,28 @@ def test_nvml_is_loaded(system):
     system.compile(GPU / "fake_nvml.c", "-shared", "-fPIC", f"-I{ROOT}/src", to="lib64/libnvidia-ml.so.1")
     done = system.run("doctor", env={**os.environ, "FAKE_NVML_0": "busy=0", "FAKE_NVML_START": ""})
     assert re.search(r"(?m)^ok +nvidia .* 1 GPU", done.stdout), done.stdout
+
+
+@pytest.mark.parametrize("name", BINARIES)
+def test_on_aarch64_it_loads_with_64_kib_pages(name):
+    segments = subprocess.check_output(["readelf", "--wide", "--segments", TREE / name], text=True)
+    assert set(re.findall(r"(?m)^ +LOAD .* (\w+)$", segments)) == {"0x10000"}
+
+
+def test_the_sample_deadlock_in_the_aarch64_guest():
+    """The guest sees only the checkout, so its root with glibc 2.17 is made there."""
+    toolchain, root = PARTS / "portable-aarch64", HANGDIAG.parent / "root"
+    for name in ("dev", "lib64", "proc"):
+        (root / name).mkdir(parents=True, exist_ok=True)
+    for name in ("ld-linux-aarch64.so.1", "libc.so.6", "libdl.so.2", "libpthread.so.0", "libthread_db.so.1"):
+        shutil.copy(toolchain / "aarch64-conda-linux-gnu/sysroot/lib64" / name, root / "lib64")
+    if not (root / "lib").exists():
+        (root / "lib").symlink_to("lib64")
+    shutil.copy(TREE / "bin/hangdiag", root)
+    shutil.copy(compile_program("bank.c", "-gz", compiler=str(toolchain / "bin/aarch64-conda-linux-gnu-gcc")), root)
+    script = (f"cd {root} && busybox mount --bind /proc proc && busybox mount --bind /dev dev && "
+              f"chroot --userspec={NOBODY}:{NOBODY} . /hangdiag run --kill -- /bank")
+    done = subprocess.run([ROOT / "scripts/guest", "--aarch64", "root", "sh", "-c", script], stdout=subprocess.PIPE,
+                          text=True, timeout=900)
+    assert done.returncode == 124 and "DEADLOCK (proved)" in done.stdout, done.stdout
+    assert re.search(r"holds accounts_lock, waits for audit_lock +in transfer \(bank.c:\d+\)", done.stdout)
