@@ -20,6 +20,8 @@ install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 # These are compiled in, so they go where no rules are loaded from.
 install(DIRECTORY rules DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
+# After `sudo cmake --install` this belongs to root, and cpack or another installation would fail to rewrite it.
+install(CODE "file(REMOVE [[${CMAKE_BINARY_DIR}/install_manifest.txt]])")
 
 find_package(Git QUIET)
 execute_process(COMMAND ${GIT_EXECUTABLE} log -1 "--format=%an <%ae>" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}

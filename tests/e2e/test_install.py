@@ -146,6 +146,9 @@ def test_the_installed_tree(start, tmp_path):
     output("cmake", "--install", BUILD, "--prefix", tmp_path / "prefix")
     assert_is_whole(tmp_path / "prefix")
     assert_diagnoses_without_the_checkout(tmp_path / "prefix", start, tmp_path)
+    uninstall = re.search(r"(?ms)^rm -r bin/.*?(?=^```)", (ROOT / "docs/install.md").read_text())[0]
+    output("bash", "-ec", uninstall, cwd=tmp_path / "prefix")
+    assert [each for each in (tmp_path / "prefix").rglob("*") if each.is_file() or "hangdiag" in each.name] == []
 
 
 @pytest.mark.heavy("dpkg-dev")
