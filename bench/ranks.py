@@ -129,6 +129,7 @@ def main() -> None:
     parser.add_argument("sizes", nargs="*", type=int, default=[100000],
                         help=f"numbers of ranks, in multiples of {RANKS_ON_NODE}")
     parser.add_argument("--unfolded", action="store_true", help="time only files as earlier releases saved them")
+    parser.add_argument("--late-only", action="store_true", help="time only the late rank, by node")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         usual, odd = capture_real_ranks(Path(folder), "late")
@@ -139,8 +140,9 @@ def main() -> None:
             measure(late, size, 1, folded=False)
             continue
         measure(late, size, RANKS_ON_NODE)
-        measure(ring, size, RANKS_ON_NODE)
-        measure(late, size, 1)
+        if not options.late_only:
+            measure(ring, size, RANKS_ON_NODE)
+            measure(late, size, 1)
 
 
 if __name__ == "__main__":

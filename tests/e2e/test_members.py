@@ -18,23 +18,24 @@ def recorded(name):
     return lzma.decompress((ROOT / f"tests/data/jobs/{name}.xz").read_bytes()).decode()
 
 
-def part_of(name, ranks):
+def part_of(name, ranks, with_launcher=False):
     """As a node that has only those ranks would have saved it."""
     lines, kept, modules = [], False, ""
     for line in recorded(name).splitlines():
         if line.startswith("process "):
             rank = re.search(r" rank=(\d+)", line)
-            kept = rank is not None and int(rank[1]) in ranks
+            kept = int(rank[1]) in ranks if rank else with_launcher
             modules = "".join(re.findall(r' module="[^"]*"', line)) or modules
             line = line.replace(" same_modules=1", modules)
-            line = re.sub(r'host="[^"]*"', f'host="n{int(rank[1]) // RANKS_ON_NODE}"', line) if kept else line
+            line = re.sub(r'host="[^"]*"', f'host="n{ranks[0] // RANKS_ON_NODE}"', line)
         if kept or line.startswith(DEFINITIONS):
             lines.append(line + "\n")
     return "".join(lines)
 
 
-def nodes_of(name):
-    return [part_of(name, range(first, first + RANKS_ON_NODE)) for first in range(0, RANKS, RANKS_ON_NODE)]
+def nodes_of(name, with_launcher=False):
+    return [part_of(name, range(first, first + RANKS_ON_NODE), with_launcher)
+            for first in range(0, RANKS, RANKS_ON_NODE)]
 
 
 def fold(text, *options):
@@ -69,6 +70,15 @@ def test_the_diagnosis_is_that_of_the_whole_job(name):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("name", sorted(JOBS))
+def test_so_it_is_with_a_launcher_on_each_node(name):
+    nodes = nodes_of(name, with_launcher=True)
+    whole, folded = report("-", stdin="".join(nodes)), report(*FOLD, "-", stdin="".join(map(fold, nodes)))
+    assert (folded["verdict"], essence(folded)[-2:]) == (whole["verdict"], essence(whole)[-2:])
+    assert folded["folded_ranks"] >= RANKS // 4
+
+
+@pytest.mark.slow
 def test_a_deadlock_among_the_side_threads_of_one_rank_keeps_it_whole():
     parsed = report(*FOLD, "-", stdin="".join(folded_nodes("mpi-deadlock")))
     finding = parsed["findings"][0]
@@ -77,7 +87,7 @@ def test_a_deadlock_among_the_side_threads_of_one_rank_keeps_it_whole():
 
 @pytest.mark.parametrize("name", ["mpi-late", *slow("mpi-ring", "torch-late", "torch-ring")])
 def test_a_further_member_travels_in_tens_of_bytes(name):
-    few, many = (fold(re.sub(r'host="n\d+"', 'host="n0"', part_of(name, range(count)))) for count in (2, 8))
+    few, many = (fold(part_of(name, range(count))) for count in (2, 8))
     assert many.count("\nprocess ") == 1 and (len(many) - len(few)) / 6 < 100
 
 
@@ -144,6 +154,7 @@ def test_a_series_of_folded_ranks_that_changed_says_that_it_is_incomplete():
     (r"(cohort .*shape=)\d+", r"\g<1>99", "damaged at line"),
     (r"cohort ", "unknown ", "damaged at line"),
     (r"cohort kin=0x\w+((?s:.*?)\nordinary)(?s:.*)", r"cohort kin=0x1\1\nend\n", "behave like is missing"),
+    (r"(member rank=16 pid=(\d+).*\nmember rank=17 pid=)\d+", r"\1\2", "other ranks have their pids"),
     (r"ranks=#,#", "ranks=#,#,9,1", "waits of some folded ranks are damaged"),
 ])
 def test_damaged_members_cost_only_themselves(old, new, words):

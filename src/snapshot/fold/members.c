@@ -154,6 +154,10 @@ static void make_light(struct settling *settling, size_t position)
     const struct thread *model = member->cohort->kin->model;
     if (settling->processes[position] || !model)
         return;
+    if (snapshot_find_process(snapshot, member->cohort->host, member->pid)) {
+        warn_of_gap(snapshot, "some folded ranks were left out, since other ranks have their pids");
+        return;
+    }
     struct process *process = snapshot_process(snapshot, member->cohort->host, member->pid, 0);
     settling->processes[position] = process;
     process->rank = member->rank;
