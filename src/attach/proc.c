@@ -142,6 +142,22 @@ id_vector proc_list_threads(pid_t pid, struct arena *arena)
     return tids;
 }
 
+pid_t proc_youngest_thread(pid_t pid)
+{
+    DIR *listing = opendir(proc_path(pid, "task").string);
+    struct stat status;
+    pid_t youngest = 0;
+    if (!listing)
+        return 0;
+    /* There is a link and a position for each thread, and for "." and "..". */
+    if (fstat(dirfd(listing), &status) == 0 &&
+        lseek(dirfd(listing), (off_t)status.st_nlink - 1, SEEK_SET) >= 0)
+        for (const struct dirent *entry; (entry = readdir(listing));)
+            youngest = (pid_t)strtol(entry->d_name, NULL, 10);
+    closedir(listing);
+    return youngest;
+}
+
 void proc_list_children_of_thread(pid_t pid, pid_t tid, struct arena *arena, id_vector *children)
 {
     AUTO_TEXT struct text listing = {0};

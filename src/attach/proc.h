@@ -40,6 +40,8 @@ uint64_t proc_robust_list(pid_t tid);
 
 /* Oldest first; none if the process has gone. */
 id_vector proc_list_threads(pid_t pid, struct arena *arena);
+/* The last of that list, without reading the rest; 0 if threads have ended meanwhile. */
+pid_t proc_youngest_thread(pid_t pid);
 /* These append. Parents come before their children. */
 bool proc_list_ids(int folder, const char *path, struct arena *arena, id_vector *ids);
 /* Leaves out the kernel's threads, where that is cheap. */

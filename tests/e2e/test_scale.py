@@ -67,6 +67,21 @@ def test_memory_maps_are_read_once_for_all_semaphores(start):
     assert_few_reads(workers, start_pool(start, "each_on_its_semaphore", workers))
 
 
+@pytest.mark.parametrize("mode, contained", [("each_behind_its_mutex", False), ("each_behind_its_mutex", True),
+                                             ("each_behind_a_dead_owner", True)])
+def test_threads_and_maps_are_read_once_for_all_lock_owners(start, mode, contained):
+    container = ["unshare", "--map-root-user", "--pid", "--fork"] * contained
+    skip_unless_runs(*container, "true")
+    locks = 4 * CROWD
+    pid = start(*container, compile_program("process_pool.c"), mode, locks).pid
+    assert_few_reads(2 * locks, pid)
+    parsed = report("--window", 0, pid)
+    owners = {thread["wait"]["wakers"][0]["tid"] for thread in threads(parsed) if thread["wait"]["kind"] == "mutex"}
+    living = {thread["tid"] for thread in threads(parsed)}
+    assert len(owners) == locks
+    assert finding_ids(parsed)[0] == "owner-gone" if "dead" in mode else owners <= living
+
+
 def test_children_in_a_container_are_read_and_listed_once(start, tmp_path):
     container = ["unshare", "--map-root-user", "--pid", "--fork"]
     skip_unless_runs(*container, "true")

@@ -160,12 +160,69 @@ static void behind_file_lock(void)
     wait(NULL);
 }
 
+static void *take_and_rest(void *lock)
+{
+    pthread_mutex_lock(lock);
+    sem_post(&shared->work);
+    rest();
+    return NULL;
+}
+
+static void *take_and_end(void *lock)
+{
+    pthread_mutex_lock(lock);
+    return NULL;
+}
+
+static pthread_mutex_t *create_mutexes(int sharing)
+{
+    pthread_mutex_t *locks =
+        mmap(NULL, worker_count * sizeof *locks, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setpshared(&attributes, sharing);
+    for (int i = 0; i < worker_count; i++)
+        pthread_mutex_init(&locks[i], &attributes);
+    return locks;
+}
+
+static void await_each(pthread_mutex_t *locks)
+{
+    for (int i = 0; i < worker_count; i++)
+        start_thread_named(NULL, take_and_end, &locks[i]);
+    announce_ready();
+}
+
+/* Threads of a child wait for threads of its parent. */
+static void each_behind_its_mutex(void)
+{
+    pthread_mutex_t *locks = create_mutexes(PTHREAD_PROCESS_SHARED);
+    sem_init(&shared->work, 0, 0);
+    for (int i = 0; i < worker_count; i++) {
+        start_thread_named(NULL, take_and_rest, &locks[i]);
+        sem_wait(&shared->work);
+    }
+    if (fork() == 0)
+        await_each(locks);
+    rest();
+}
+
+static void each_behind_a_dead_owner(void)
+{
+    pthread_mutex_t *locks = create_mutexes(PTHREAD_PROCESS_PRIVATE);
+    for (int i = 0; i < worker_count; i++)
+        pthread_join(start_thread_named(NULL, take_and_end, &locks[i]), NULL);
+    await_each(locks);
+    rest();
+}
+
 int main(int argc, char **argv)
 {
     static const struct mode modes[] = {
-        MODE(idle_on_pipe),     MODE(never_told_to_end),     MODE(idle_in_poll),
-        MODE(idle_in_accept),   MODE(idle_on_semaphore),     MODE(behind_mutex),
-        MODE(behind_file_lock), MODE(each_on_its_semaphore), MODE(thread_for_each_child),
+        MODE(idle_on_pipe),          MODE(never_told_to_end),        MODE(idle_in_poll),
+        MODE(idle_in_accept),        MODE(idle_on_semaphore),        MODE(behind_mutex),
+        MODE(behind_file_lock),      MODE(each_on_its_semaphore),    MODE(thread_for_each_child),
+        MODE(each_behind_its_mutex), MODE(each_behind_a_dead_owner),
     };
     worker_count = argc > 2 ? atoi(argv[2]) : 2;
     shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);

@@ -2,7 +2,7 @@
 
 #include <linux/futex.h>
 
-#include "runtime/kernel/holders/sharers.h"
+#include "runtime/kernel/holders/owners.h"
 
 enum {
     FORK_DEPTH_LIMIT = 8
@@ -68,7 +68,7 @@ static void add_own_thread(const struct inquiry *inquiry, pid_t inner_tid, struc
     if (owner && owner->task.state != 'Z')
         found = (struct waker){inquiry->target->pid, owner->task.tid};
     else if (inquiry->target->live)
-        found = sharers_find_thread(inquiry->view->scratch, inquiry->target->pid, inner_tid);
+        found = owners_find_in_target(inquiry, inner_tid);
     if (found.pid)
         inquiry_add_waker(inquiry, wait, found.pid, found.tid);
 }
@@ -102,7 +102,7 @@ void owner_resolve(struct inquiry *inquiry, const struct futex_call *call, const
         return;
     add_own_thread(inquiry, record->inner_tid, wait);
     if (wait->resource.shared && inquiry->target->live)
-        sharers_add_owners(inquiry, record->inner_tid, wait);
+        owners_add_sharers(inquiry, record->inner_tid, wait);
     /* Where the id fits threads in several namespaces, any of them could be the owner. */
     if (wait->wakers.count > 0)
         wait->rule = wait->wakers.count == 1 ? WAKERS_ALL : WAKERS_ANY;
