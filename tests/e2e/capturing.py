@@ -7,10 +7,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import AARCH64, HANGDIAG, compile_program, process_tree, task_files, threads, wait_until
+from harness import HANGDIAG, compile_program, is_in_call, process_tree, task_files, threads, wait_until
 
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
-SLEEP_CALLS = ("101", "115") if AARCH64 else ("35", "230")  # nanosleep and clock_nanosleep
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 caps_memory = pytest.mark.skipif(HANGDIAG.exists() and b"__asan_init" in HANGDIAG.read_bytes(),
                                  reason="ASan reserves more address space than any cap allows")
@@ -102,7 +101,8 @@ def watching(*arguments):
     command = [HANGDIAG, "--format", "json", *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as run:
         try:
-            wait_until(lambda: Path(f"/proc/{run.pid}/syscall").read_text().split()[0] in SLEEP_CALLS, "the first look")
+            wait_until(lambda: is_in_call(run.pid, "nanosleep") or is_in_call(run.pid, "clock_nanosleep"),
+                       "the first look")
             yield run
         finally:
             run.kill()

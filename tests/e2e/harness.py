@@ -20,6 +20,9 @@ HANGDIAG = Path(os.environ.get("HANGDIAG", ROOT / "build/hangdiag")).resolve()
 PARTS = Path(os.environ.get("HANGDIAG_PARTS", Path.home() / ".cache/hangdiag-test-parts"))
 EMULATED = "HANGDIAG_TEST_EMULATED" in os.environ  # set by scripts/guest
 AARCH64 = platform.machine() == "aarch64"
+CALL_NUMBERS = {name: numbers[AARCH64] for name, numbers in {
+    "read": (0, 63), "write": (1, 64), "nanosleep": (35, 101), "clock_nanosleep": (230, 115),
+    "restart_syscall": (219, 128)}.items()}
 HANG_VERDICTS = ("deadlock", "crashed", "stopped", "stuck", "spinning")
 
 
@@ -109,6 +112,12 @@ def task_files(pid, name):
         with contextlib.suppress(OSError):
             found.append((task / name).read_text(errors="replace"))
     return found
+
+
+def is_in_call(pid, name, *arguments):
+    """Whether one of its threads sleeps in that system call, which begins with those arguments."""
+    words = [str(CALL_NUMBERS[name]), *map(hex, arguments)]
+    return any(call.split()[:len(words)] == words for call in task_files(pid, "syscall"))
 
 
 def wait_until_asleep(pid):

@@ -6,7 +6,8 @@ import sys
 
 import pytest
 from capturing import watching
-from harness import compile_program, finding_ids, first_screen, process_tree, report, task_files, wait_until
+from harness import (compile_program, finding_ids, first_screen, is_in_call, process_tree, report, task_files,
+                     wait_until)
 from snapshots import SECOND, Snapshot
 
 GLOO_WAIT = ["libc.so.6!pthread_cond_wait", "libtorch_cpu.so!c10d::Work::wait", "train", "main"]
@@ -95,7 +96,7 @@ while os.read(reading, 1 << 20):
     reader.stdin.write(b"\n")
     reader.stdin.flush()
     assert reader.stdout.readline() == b"DRAINING\n"
-    wait_until(lambda: task_files(reader.pid, "syscall")[0].startswith("0 0x3"), "the reader to block")
+    wait_until(lambda: is_in_call(reader.pid, "read", 3), "the reader to block")
     parsed = report("--window", "500ms", reader.pid)
     assert summary(parsed) == ("stopped", [("stopped", "proved")])
     assert (tids(parsed["findings"][0]["threads"]), tids(parsed["findings"][0]["queued"])) == ([writer], [reader.pid])

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from capturing import AS_NOBODY, is_left_alone, let_it_sample, needs_root, run_under, sandbox, switch_counts
-from harness import HANGS, ROOT, compile_program, slow, task_files, wait_until
+from harness import HANGS, ROOT, compile_program, is_in_call, slow, task_files, wait_until
 from profiles import Folded, folded, profiled, text
 from pythons import SYSTEM_PYTHON, part
 
@@ -192,7 +192,7 @@ def test_slows_down_when_it_cannot_keep_up(start):
 @pytest.mark.full_speed
 def test_forced_pauses_hide_eintr_and_spare_a_blocked_write(start):
     target = start(profiled(), "delicate", asleep=False)
-    wait_until(lambda: any(call.startswith("1 ") for call in task_files(target.pid, "syscall")), "a blocked write")
+    wait_until(lambda: is_in_call(target.pid, "write"), "a blocked write")
     profile = folded("--rate", 999, "--duration", "1500ms", "--method", "ptrace", target.pid)
     assert target.poll() is None, target.stdout.read()
     assert number(profile.remarks, "from ptrace") > 30 and profile.count("poll_between_work", "compute") > 0

@@ -8,8 +8,8 @@ import tempfile
 
 import pytest
 from binaries import need, need_namespace
-from harness import (AARCH64, HANGDIAG, compile_program, finding_ids, first_screen, process_tree, report, task_files,
-                     threads, wait_until, wait_until_asleep)
+from harness import (HANGDIAG, compile_program, finding_ids, first_screen, is_in_call, process_tree, report,
+                     task_files, threads, wait_until, wait_until_asleep)
 from native_cases import CASES
 
 BUILDS = {"O0": ("-O0",), "static": ("-static",), "stripped": ("-s",), "static-stripped": ("-static", "-s")}
@@ -165,7 +165,7 @@ def test_calls_are_known_after_a_stop_has_restarted_them(start):
     wait_until(lambda: all("State:\tT" in status for status in task_files(process.pid, "status")))
     process.send_signal(signal.SIGCONT)
     wait_until_asleep(process.pid)
-    assert any(call.startswith("128 " if AARCH64 else "219 ") for call in task_files(process.pid, "syscall"))
+    assert is_in_call(process.pid, "restart_syscall")
     found = [thread["wait"] for thread in threads(report("--window", "0", process.pid))]
     assert [(wait["kind"], wait["timed"]) for wait in found] == [("sleep", True), ("poll", True),
                                                                  ("condition", True)]
