@@ -58,6 +58,7 @@ struct signal_frame {
     uint64_t absent_page;    /* the address of that fault, if its page was not in memory; or 0 */
     /* The interrupted code had just returned 0 from a system call: its arguments, were it tgkill. Or 0. */
     int64_t sent_to, sent_signal;
+    long ended_call; /* the call that the signal ended with EINTR, if STOP_HIDES_CALL; or 0 */
 };
 
 /* The bytes lie at the trampoline's stack pointer. */

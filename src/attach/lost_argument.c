@@ -9,7 +9,6 @@
 
 enum {
     SETUP_SIZE = 16 * INSTRUCTION_ALIGNMENT,
-    SIGNAL_FRAME_REACH = 16 << 10, /* below the stack pointer, with the largest vector registers */
 };
 
 static bool slept_in_same_call(const struct task *asleep, const struct task *task)
@@ -54,7 +53,8 @@ static bool evaluate_again(const struct target *target, const struct task *task,
 }
 
 /* A return from a signal's handler restores the registers with which the call ended, and that EINTR is the
- * program's own. The frame that it restored them from is still below the stack pointer. */
+ * program's own. The frame that it restored them from is still below the stack pointer. So may an older one
+ * be, which looks the same: the pause policy spares a running thread that has one. */
 static bool may_follow_handler(const struct target *target, const struct task *task)
 {
     uint64_t top = task->registers.value[REGISTER_STACK_POINTER];
@@ -84,11 +84,21 @@ static bool suits_call(const struct target *target, long number, uint64_t argume
 
 bool lost_argument_recover(const struct target *target, const struct task *asleep, struct task *task)
 {
+    if (asleep && slept_in_same_call(asleep, task)) {
+        task->call.arguments[0] = asleep->call.arguments[0];
+        return true;
+    }
     uint64_t argument;
-    if (asleep && slept_in_same_call(asleep, task))
-        argument = asleep->call.arguments[0];
-    else if (!evaluate_again(target, task, &argument) || !suits_call(target, task->call.number, argument))
+    if (!evaluate_again(target, task, &argument) || !suits_call(target, task->call.number, argument))
         return false;
     task->call.arguments[0] = argument;
     return !may_follow_handler(target, task);
+}
+
+bool lost_argument_is_in_code(const struct target *target, const struct task *asleep)
+{
+    struct task paused = *asleep;
+    uint64_t argument;
+    paused.registers.known = ALL_REGISTERS;
+    return evaluate_again(target, &paused, &argument);
 }

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -10,7 +11,7 @@
 
 #include "attach/lost_argument.h"
 #include "attach/pause_effect.h"
-#include "attach/proc.h"
+#include "attach/probe.h"
 #include "attach/stopped.h"
 #include "base/map.h"
 
@@ -31,6 +32,15 @@ static bool handler_is_due(const struct pause *pause)
            (held | status.pending_signals) & ~status.blocked_signals & status.caught_signals;
 }
 
+/* epoll_pwait's own signal mask is still in force. A signal that it lets in would now be handled before the
+ * repeated call, and not end it. Since Linux 5.0 this gets and sets the mask from before the call. */
+static void restore_signal_mask(pid_t tid)
+{
+    uint64_t mask;
+    if (ptrace(PTRACE_GETSIGMASK, tid, (void *)sizeof mask, &mask) == 0)
+        ptrace(PTRACE_SETSIGMASK, tid, (void *)sizeof mask, &mask);
+}
+
 static void repair_call(struct pause *pause, const struct target *target, struct user_regs_struct *user,
                         const struct stopped_call *stopped)
 {
@@ -38,10 +48,14 @@ static void repair_call(struct pause *pause, const struct target *target, struct
     bool failed = stopped->result == -EINTR && call_fails_when_paused(call->number);
     if (!call->active || (!failed && !call_may_be_short(call, stopped->result)))
         return;
-    /* The kernel no longer chooses between a restart and a signal's EINTR after such a stop. */
-    if (stopped->lacks_first_argument &&
-        (!lost_argument_recover(target, pause->asleep, &pause->task) || (failed && handler_is_due(pause))))
+    if (stopped->lacks_first_argument && !lost_argument_recover(target, pause->asleep, &pause->task))
         return;
+    /* The kernel no longer chooses between a restart and a signal's EINTR after such a stop. */
+    if (STOP_HIDES_CALL && failed) {
+        if (handler_is_due(pause))
+            return;
+        restore_signal_mask(pause->task.tid);
+    }
     pause->repeated_transfer = call_is_short_and_repeatable(target, call, stopped->result);
     if (!pause->repeated_transfer && !failed)
         return;
@@ -86,12 +100,28 @@ static bool copy_registers(struct pause *pause, const struct target *target, boo
     return true;
 }
 
+/* Where a stop hides the call, an EINTR that a signal caused looks like the pause's own. No handler can begin
+ * in a seized thread, so that doubt is gone if it still sleeps, or has stopped for a signal. */
+static bool has_woken_unseen(const struct task *asleep)
+{
+    if (!STOP_HIDES_CALL || !asleep || !asleep->call.active || !call_fails_when_paused(asleep->call.number))
+        return false;
+    char text[256];
+    struct task_position now;
+    return !proc_read_small(AT_FDCWD, proc_path(asleep->tid, "syscall").string, text, sizeof text) ||
+           !proc_parse_syscall(text, &now) || now.running || (now.call.active && !task_is_at(asleep, &now));
+}
+
 void pause_begin(struct pause *pause, const struct target *target, unsigned char *buffer)
 {
     pid_t tid = pause->task.tid;
     siginfo_t cause = {0};
     pause->outcome = PAUSE_FAILED;
     pause->seized = ptrace(PTRACE_SEIZE, tid, NULL, NULL) == 0;
+    if (pause->seized && has_woken_unseen(pause->asleep)) {
+        pause->outcome = PAUSE_DECLINED;
+        return;
+    }
     if (!pause->seized || !interrupt(tid, &cause)) {
         pause->outcome = errno == EINTR ? PAUSE_UNHEEDED : PAUSE_FAILED;
         return;
@@ -108,7 +138,7 @@ void pause_begin(struct pause *pause, const struct target *target, unsigned char
 
 void pause_end(struct pause *pause)
 {
-    if (pause->seized && pause->outcome != PAUSE_UNHEEDED)
+    if (pause->seized && pause->outcome != PAUSE_UNHEEDED && pause->outcome != PAUSE_DECLINED)
         pause->seized =
             ptrace(PTRACE_DETACH, pause->task.tid, NULL, (void *)(uintptr_t)pause->held_signal) != 0;
 }

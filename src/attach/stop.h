@@ -1,14 +1,14 @@
 /* One ptrace stop of one thread, made by the calling thread, and the repair of the call that it interrupts.
  *
- * The repair is the only write that hangdiag ever makes to a target: it sets the registers so that the
- * call runs again.
+ * The repair is the only write that hangdiag ever makes to a target: it sets the registers, and on aarch64
+ * the signal mask, so that the call runs again.
  */
 #pragma once
 
 #include "attach/live.h"
 
 enum pause_outcome {
-    PAUSE_DECLINED, /* by may_pause, or for lack of time */
+    PAUSE_DECLINED, /* by may_pause, for lack of time, or because a sleeper has just woken */
     PAUSE_TAKEN,
     PAUSE_FAILED,   /* the thread ended or has another tracer, or ptrace is forbidden */
     PAUSE_UNHEEDED, /* it did not stop in time */

@@ -51,8 +51,8 @@ def test_always_hides_eintr_and_still_spares_what_it_cannot_repair(delicate):
     target = delicate("asleep")
     parsed = report("--window", "100ms", "--ptrace", "always", target.pid)
     assert_unharmed(target)
-    assert parsed["pauses"] == 4
-    for name in ("epoll", "signal_wait", "timed_recv"):
+    assert parsed["pauses"] == 5
+    for name in ("epoll", "signal_wait", "timed_recv", "after_signal"):
         assert is_exact(parsed, thread_named(parsed, name))
 
 
@@ -81,6 +81,14 @@ def test_threads_that_flip_between_work_and_sleep_get_no_eintr(delicate, faults)
         parsed = report_under(sandbox(faults), "--window", "20ms", "--ptrace", "always", target.pid)
         assert_unharmed(target)
         assert any("--ptrace always also pauses" in warning for warning in parsed["warnings"])
+
+
+def test_a_call_whose_code_hides_its_arguments_gets_no_eintr(delicate):
+    target = delicate("raw", asleep=False)
+    profile = run_under(sandbox("no-perf"), "profile", "--rate", 999, "--duration", "500ms", "--format", "folded",
+                        target.pid)
+    assert profile.returncode == 0 and "flip_raw" in profile.stdout
+    assert_unharmed(target)
 
 
 @pytest.mark.parametrize("wrapper", [

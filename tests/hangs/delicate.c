@@ -3,8 +3,9 @@
  *   asleep     a thread in each call that a ptrace stop disturbs, and one that missed its wake-up
  *   restarts   a thread in each call that the kernel restarts after a stop
  *   flipping   threads that keep going from work into calls that a stop would fail with EINTR
+ *   raw        the same through syscall(2)
  *   signals    a thread that keeps queueing signals for itself, and counts them
- *   ticking    a thread whose waits a timer's signal keeps ending
+ *   ticking    threads whose waits a timer's signal keeps ending
  *   bulk       reads /dev/zero in blocks so large that it hardly leaves the kernel
  *   batches    computes for a moment between reads that take far longer
  *   device, random, send, receive, splice, copy
@@ -35,7 +36,7 @@ typedef void action(void);
 
 static char megabyte[1 << 20];
 static int missed_word;
-static atomic_int signals_seen;
+static _Thread_local atomic_int signals_seen;
 
 static void harmed(void)
 {
@@ -143,6 +144,15 @@ static void flip_signal(void)
 {
     while (await_signal((struct timespec){.tv_nsec = 1}) < 0 && errno == EAGAIN)
         work();
+}
+
+/* Here no instruction before the call shows its first argument. */
+static void flip_raw(void)
+{
+    int set = epoll_create1(0);
+    while (syscall(SYS_epoll_pwait, set, &(struct epoll_event){0}, 1, 2, NULL, 0) == 0)
+        for (int i = 0; i < 500; i++)
+            work();
 }
 
 static void in_bulk_read(void)
@@ -282,8 +292,7 @@ static void in_counting(void)
     while (raise(SIGRTMIN) == 0 && signals_seen == 1);
 }
 
-/* A pause can land where a handler returns into the end of the call, which must then keep its EINTR. */
-static void in_ticking(void)
+static void start_ticks(void)
 {
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMIN, ._sigev_un._tid = gettid()};
@@ -291,10 +300,53 @@ static void in_ticking(void)
     signal(SIGRTMIN, count_signal);
     timer_create(CLOCK_MONOTONIC, &event, &timer);
     timer_settime(timer, 0, &(struct itimerspec){{0, 4000000}, {0, 4000000}}, NULL);
+}
+
+/* A pause can land where a handler returns into the end of the call, which must then keep its EINTR. */
+static void in_ticking(void)
+{
+    start_ticks();
     int set = epoll_create1(0);
     do
         signals_seen = 0;
     while (epoll_wait(set, &(struct epoll_event){0}, 1, -1) < 0 && errno == EINTR && signals_seen > 0);
+}
+
+static void block_ticks(void)
+{
+    sigset_t ticks;
+    sigemptyset(&ticks);
+    sigaddset(&ticks, SIGRTMIN);
+    pthread_sigmask(SIG_BLOCK, &ticks, NULL);
+}
+
+/* The signal is let in only during the call, so each one must end exactly one call. */
+static void await_each_tick(void)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    int set = epoll_create1(0);
+    do
+        signals_seen = 0;
+    while (epoll_pwait(set, &(struct epoll_event){0}, 1, -1, &none) < 0 && errno == EINTR &&
+           signals_seen == 1);
+}
+
+static void in_masked_ticking(void)
+{
+    block_ticks();
+    start_ticks();
+    await_each_tick();
+}
+
+/* It sleeps above an old signal frame, which holds the very registers that a pause leaves. */
+static void in_after_signal(void)
+{
+    signal(SIGRTMIN, count_signal);
+    block_ticks();
+    for (int i = 0; i < 3; i++)
+        raise(SIGRTMIN);
+    await_each_tick();
 }
 
 static const struct {
@@ -304,6 +356,7 @@ static const struct {
     {"asleep", "epoll", in_epoll},
     {"asleep", "signal_wait", in_signal_wait},
     {"asleep", "timed_recv", in_timed_recv},
+    {"asleep", "after_signal", in_after_signal},
     {"asleep", "half_write", in_half_write},
     {"asleep", "half_recv", in_half_recv},
     {"asleep", "missed_wake", in_missed_wake},
@@ -313,8 +366,10 @@ static const struct {
     {"restarts", "mutex", in_mutex},
     {"flipping", "flip_epoll", flip_epoll},
     {"flipping", "flip_signal", flip_signal},
+    {"raw", "flip_raw", flip_raw},
     {"signals", "counting", in_counting},
     {"ticking", "ticking", in_ticking},
+    {"ticking", "masked_ticking", in_masked_ticking},
     {"bulk", "bulk_read", in_bulk_read},
     {"batches", "batches", in_batches},
     {"device", "device", in_device},

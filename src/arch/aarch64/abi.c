@@ -1,5 +1,6 @@
 #include "arch/abi.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -90,5 +91,7 @@ struct signal_frame signal_frame_parse(const unsigned char bytes[SIGNAL_FRAME_SI
         frame.sent_to = (int64_t)saved.registers[1];
         frame.sent_signal = (int64_t)saved.registers[2];
     }
+    if (saved.registers[0] == (uint64_t)-EINTR)
+        frame.ended_call = (int)saved.registers[8];
     return frame;
 }

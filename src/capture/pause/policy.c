@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <sys/syscall.h>
 
+#include "attach/lost_argument.h"
 #include "attach/pause_effect.h"
 #include "base/clock.h"
 #include "capture/pause/transfers.h"
@@ -135,6 +136,18 @@ static bool has_left_its_calls(const struct pause_history *history)
     return history->alike_stretches >= (history->by_counters == CONDUCT_POLLS ? STRETCHES_OF_POLLING : 1);
 }
 
+/* Above such a frame the pause's own EINTR could not be told from a signal's, and would have to stay. A
+ * thread that has stopped sleeping has left the loop around that call. */
+static void look_for_old_signal(struct pause_history *history, const struct thread_usage *now,
+                                const struct probe *probe, const struct target *target)
+{
+    struct thread_usage used = usage_since(&history->stretch_start, now);
+    if (!history->begun || used.sleeps)
+        history->has_old_signal = stack_has_interrupted_call(target, probe);
+    else if (is_whole_stretch(&used))
+        history->has_old_signal = false;
+}
+
 void pause_history_update(struct pause_history *history, struct probe *probe, const struct target *target,
                           struct address_space *space)
 {
@@ -142,6 +155,8 @@ void pause_history_update(struct pause_history *history, struct probe *probe, co
     bool counts_io;
     if (!read_usage(probe, &now, &counts_io))
         return;
+    if (STOP_HIDES_CALL)
+        look_for_old_signal(history, &now, probe, target);
     if (!history->begun)
         history->stretch_start = now;
     history->begun = true;
@@ -163,9 +178,12 @@ void pause_history_note_sleep(struct pause_history *history, const struct target
                               const struct task *task, const char *kernel_function)
 {
     /* A plain read returns what there is anyway. */
-    if (task->state == 'S' && task->call.active && task->call.number != SYS_read &&
-        call_fails_when_paused(task->call.number) &&
-        pause_effect_on(target, task, kernel_function) == PAUSE_HARMFUL)
+    if (task->state != 'S' || !task->call.active || task->call.number == SYS_read ||
+        !call_fails_when_paused(task->call.number))
+        return;
+    enum pause_effect effect = pause_effect_on(target, task, kernel_function);
+    if (effect == PAUSE_HARMFUL ||
+        (STOP_HIDES_CALL && effect == PAUSE_REPAIRABLE && !lost_argument_is_in_code(target, task)))
         spare(history, clock_monotonic() + SPARING_TIME);
 }
 
@@ -179,7 +197,8 @@ void pause_history_note_pause(struct pause_history *history, const struct pause 
 
 bool pause_is_allowed(const struct pause_history *history, bool forced)
 {
-    return clock_monotonic() >= history->spared_until && (forced || is_harmless(history->conduct));
+    return clock_monotonic() >= history->spared_until && !history->has_old_signal &&
+           (forced || is_harmless(history->conduct));
 }
 
 bool pause_is_still_allowed(const struct pause_history *history, struct probe *probe, bool forced)

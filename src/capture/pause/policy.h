@@ -37,6 +37,7 @@ struct pause_history {
     bool begun, entered_kernel;
     bool has_transferred;              /* a search once found an uncounted transfer */
     bool shows_counted_transfer;       /* at the last search */
+    bool has_old_signal;               /* see stack_has_interrupted_call */
     unsigned alike_stretches;          /* whole ones in a row that gave `by_counters` */
     unsigned clean_searches;           /* in a row */
     int64_t searched_at;               /* its CPU time at the last search */

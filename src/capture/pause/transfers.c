@@ -1,8 +1,11 @@
 #include "capture/pause/transfers.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/param.h>
 
+#include "attach/lost_argument.h"
+#include "attach/pause_effect.h"
 #include "runtime/abi.h"
 #include "unwind/callees.h"
 
@@ -113,17 +116,40 @@ static uint64_t find_stack_top(const struct target *target, const struct probe *
     return probe_stat(probe, &stat) ? stat.stack_address : 0;
 }
 
+/* Into a buffer of SEARCH_SIZE bytes. The copy is empty if the stack is not found. */
+static struct stack_copy copy_top_of_stack(const struct target *target, const struct probe *probe,
+                                           void *buffer)
+{
+    uint64_t top = find_stack_top(target, probe);
+    const struct mapping *stack = target_mapping_at(target, top);
+    size_t size = stack ? MIN(top - stack->start, SEARCH_SIZE) & -sizeof top : 0;
+    return (struct stack_copy){top - size, target_read(target, top - size, buffer, size) ? size : 0, buffer};
+}
+
+bool stack_has_interrupted_call(const struct target *target, const struct probe *probe)
+{
+    AUTO_FREE void *buffer = memory_resize(NULL, SEARCH_SIZE);
+    struct stack_copy stack = copy_top_of_stack(target, probe, buffer);
+    for (size_t at = 0; at + SIGNAL_FRAME_SIZE <= stack.size; at += sizeof(uint64_t)) {
+        const unsigned char *frame = stack.bytes + at;
+        uint64_t result, stack_pointer;
+        memcpy(&result, frame + abi.signal_context_offsets[abi.first_argument], sizeof result);
+        memcpy(&stack_pointer, frame + abi.signal_context_offsets[REGISTER_STACK_POINTER],
+               sizeof stack_pointer);
+        if (result == (uint64_t)-EINTR && stack_pointer - (stack.address + at) <= SIGNAL_FRAME_REACH &&
+            call_fails_when_paused(signal_frame_parse(frame).ended_call))
+            return true;
+    }
+    return false;
+}
+
 struct stack_transfers stack_transfers_find(const struct target *target, struct address_space *space,
                                             const struct probe *probe)
 {
     AUTO_ARENA struct arena arena = {0};
-    uint64_t top = find_stack_top(target, probe);
-    const struct mapping *stack = target_mapping_at(target, top);
-    if (!stack)
-        return (struct stack_transfers){0};
-    size_t count = MIN(top - stack->start, SEARCH_SIZE) / sizeof(uint64_t);
     AUTO_FREE uint64_t *words = memory_resize(NULL, SEARCH_SIZE);
-    if (!target_read(target, top - count * sizeof *words, words, count * sizeof *words))
+    size_t count = copy_top_of_stack(target, probe, words).size / sizeof *words;
+    if (!count)
         return (struct stack_transfers){0};
     bool found[TRANSFER_KIND_COUNT] = {0};
     for (size_t i = 0; i < count && !found[TRANSFER_ANYWHERE]; i++)

@@ -18,3 +18,6 @@ struct stack_transfers {
 
 struct stack_transfers stack_transfers_find(const struct target *target, struct address_space *space,
                                             const struct probe *probe);
+/* Whether the stack holds the frame of a signal that ended a call which a pause would end too. Only for
+ * STOP_HIDES_CALL. */
+bool stack_has_interrupted_call(const struct target *target, const struct probe *probe);
