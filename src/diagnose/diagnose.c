@@ -20,6 +20,7 @@ enum {
     MOST_LOOKS = 40,
     MOST_EXTRA_LOOKS = 3,
     FEWEST_LOOKS_TO_HALVE = 6,
+    HELD_UP_SHARE = 4, /* of the window, as one part in so many */
 };
 
 /* Of a window whose first half was dropped. It gives the default window its whole length again. */
@@ -68,6 +69,7 @@ struct look_series {
     const struct diagnose_options *options;
     struct examination *examination;
     bool is_one_look; /* and the capture is closed after it */
+    int64_t first_look_time;
 };
 
 static void mark_origin(const struct look_series *watch, struct process *process)
@@ -146,15 +148,24 @@ static int64_t next_look_time(int64_t interval, size_t looks_taken)
     return clock_monotonic() + interval * (int64_t)(75 + looks_taken * 37 % 50) / 100;
 }
 
+/* On a crowded node hangdiag can itself be kept waiting for most of a window, which leaves too few looks to
+ * judge by. A look that is merely slow was as slow the first time. */
+static int64_t time_lost(const struct look_series *watch, int64_t due)
+{
+    int64_t taken = clock_monotonic() - due;
+    return taken > watch->options->window / HELD_UP_SHARE + 2 * watch->first_look_time ? taken : 0;
+}
+
 /* False if it was cut short. Only an error of the analysis is returned. */
 static bool look_until(const struct look_series *watch, int64_t start, int64_t end, struct error **error)
 {
     const struct diagnose_options *options = watch->options;
-    int64_t interval = look_interval(options->window), next = next_look_time(interval, 0);
+    int64_t interval = look_interval(options->window), next = next_look_time(interval, 0), made_up = 0;
     for (size_t looks = 1, extra = 0; wants_look(watch->examination->diagnosis, end, &extra); looks++) {
         if (options->on_progress && !options->on_progress(clock_monotonic() - start, end - start))
             return false;
-        clock_sleep(MIN(next, end) - clock_monotonic());
+        int64_t due = MAX(MIN(next, end), clock_monotonic());
+        clock_sleep(due - clock_monotonic());
         next = next_look_time(interval, looks);
         struct error *failure = look(watch);
         if (failure) {
@@ -162,6 +173,10 @@ static bool look_until(const struct look_series *watch, int64_t start, int64_t e
             error_destroy(failure);
             *error = examination_analyze(watch->examination, options);
             return false;
+        }
+        if (!made_up) { /* only once, so that the watching ends */
+            made_up = time_lost(watch, due);
+            end += made_up;
         }
     }
     return true;
@@ -195,14 +210,16 @@ static bool drop_last_work(const struct look_series *watch, int64_t since)
     return halted;
 }
 
-static struct error *watch_window(const struct look_series *watch)
+static struct error *watch_window(struct look_series *watch)
 {
     int64_t window = watch->options->window;
     /* What the caller brought must be kept, and to a watchdog any movement ends a stall. */
     bool may_drop_looks =
         !watch->examination->snapshot->processes.count && !watch->examination->snapshot->alarmed;
+    int64_t opened = clock_monotonic();
     struct error *error = look(watch);
     int64_t start = clock_monotonic(), middle = clock_wall() + window / 2;
+    watch->first_look_time = start - opened;
     if (!error && look_until(watch, start, start + window, &error) && may_drop_looks &&
         drop_last_work(watch, middle))
         look_until(watch, start, clock_monotonic() + MIN(window / 2, LONGEST_EXTENSION), &error);

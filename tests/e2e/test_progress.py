@@ -2,9 +2,12 @@
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 import pytest
 from harness import (HANG_VERDICTS, HANGDIAG, HANGS, ROOT, compile_program, hangdiag, process_tree, report, task_files,
@@ -35,6 +38,17 @@ def start_pace(start, mode, *flags):
 ])
 def test_activity_is_not_progress(start, mode, verdict, flags):
     assert report("--window", "1.5s", start_pace(start, mode, *flags).pid)["verdict"] == verdict
+
+
+def test_time_for_which_hangdiag_was_held_up_is_made_up(start):
+    target = start_pace(start, "yield_for_flag")
+    run = start(HANGDIAG, "--format", "json", "--window", "1.5s", target.pid, asleep=False, ready=None)
+    wait_until(lambda: "nanosleep" in Path(f"/proc/{run.pid}/wchan").read_text(), "the first look to end")
+    run.send_signal(signal.SIGSTOP)
+    window_over = time.monotonic() + 1.5
+    wait_until(lambda: time.monotonic() > window_over, "the window to pass")
+    run.send_signal(signal.SIGCONT)
+    assert json.loads(run.communicate(timeout=60)[0])["verdict"] == "spinning"
 
 
 @pytest.mark.parametrize("mode, verdict", [("trylock_loop", "spinning"), ("fault_loop", "crashed")])
