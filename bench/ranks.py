@@ -34,7 +34,8 @@ def output_of(*command: object, text: str | None = None) -> str:
 
 
 def saved(target: object, text: str | None = None) -> str:
-    return output_of(HANGDIAG, "-o", "/dev/null", "--save", "-", target, text=text)
+    """As a node sends it to `hangdiag job`."""
+    return output_of(HANGDIAG, "--whole-ranks", 256, "-o", "/dev/null", "--save", "-", target, text=text)
 
 
 def capture_real_ranks(folder: Path, shape: str) -> list[str]:

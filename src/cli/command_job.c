@@ -21,7 +21,9 @@ static void show_progress(size_t answered, size_t total)
 static struct error *diagnose_all_nodes(const struct job_request *request, struct examination *examination)
 {
     struct options *options = request->options;
-    const struct diagnose_options *diagnose = &options->diagnose;
+    struct diagnose_options *diagnose = &options->diagnose;
+    if (!diagnose->whole_ranks && !diagnose->keeps_all_ranks && !deliver_lists_everything(options))
+        diagnose->whole_ranks = USUAL_WHOLE_RANKS;
     struct slurm_job job;
     struct error *error = slurm_find_job(&options->arena, request->job_id, &job);
     if (error || (error = rule_book_complete(diagnose->rules)))

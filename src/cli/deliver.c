@@ -47,6 +47,11 @@ struct error *deliver_check_options(const struct options *options)
                         text_string(&names));
 }
 
+bool deliver_lists_everything(const struct options *options)
+{
+    return options->save_path || chosen_format(options) == report_format_named("json");
+}
+
 struct report_options deliver_style(FILE *stream, bool all)
 {
     struct report_options style = {.all = all, .width = DEFAULT_WIDTH};

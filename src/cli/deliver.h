@@ -17,6 +17,8 @@ MUST_CHECK struct error *deliver_report(struct options *options, const struct di
                                         FILE *stream, struct delivery *delivery);
 /* Finds a wrong format, or a file that would be overwritten, before any time is spent. */
 MUST_CHECK struct error *deliver_check_options(const struct options *options);
+/* A snapshot and the JSON list every thread of every process; the other reports sum them up. */
+bool deliver_lists_everything(const struct options *options);
 /* Colour and width to suit the stream. */
 struct report_options deliver_style(FILE *stream, bool all);
 /* Replaces %h, %p and %r by the host, pid and rank of the snapshot's first process, and %% by %. */

@@ -36,7 +36,7 @@ static option_row_vector collect_rows(struct options *options, unsigned groups, 
          {"all", 'a', OPTION_FLAG, &options->all, NULL, "every rank, stack group and frame, unfolded"}},
         {OPTIONS_ANALYSIS,
          {"whole-ranks", 0, OPTION_NUMBER, &diagnose->whole_ranks, "N",
-          "in a job of more ranks, fold those that behave alike; default 256"}},
+          "in a job of more ranks, keep only one of those that behave alike"}},
         {OPTIONS_ANALYSIS,
          {"window", 0, OPTION_DURATION, &diagnose->window, "D",
           "how long to watch for progress; default 2s; 0 takes one look"}},
@@ -242,7 +242,8 @@ static struct error *check_values(struct options *options)
         return error_advise(error_create("--capture-timeout 0 leaves no time to read anything"),
                             "Give a duration such as 20s.");
     /* Where a thread that moves was caught is not kept for a folded rank. */
-    if (options->all || options->diagnose.progress_function)
+    options->diagnose.keeps_all_ranks = options->all || options->diagnose.progress_function;
+    if (options->diagnose.keeps_all_ranks)
         options->diagnose.whole_ranks = 0;
     int policy;
     struct error *error = options_choose("ptrace", options->pause_name, policies, &policy);
@@ -253,9 +254,8 @@ static struct error *check_values(struct options *options)
 struct error *options_parse(struct options *options, const struct command *command, unsigned groups,
                             const struct option_row *own, int argc, char **argv)
 {
-    *options = (struct options){
-        .diagnose = {.window = 2 * SECOND, .capture.timeout = 20 * SECOND, .whole_ranks = 256},
-        .pause_name = "auto"};
+    *options = (struct options){.diagnose = {.window = 2 * SECOND, .capture.timeout = 20 * SECOND},
+                                .pause_name = "auto"};
     struct parser parser = {options, command, collect_rows(options, groups, own), argv + 1, argv + argc};
     struct error *error = read_arguments(&parser, groups & OPTIONS_WRAPS_COMMAND);
     if (error)

@@ -29,9 +29,19 @@ static bool needs_folding(const struct batch *batch, const char *start, size_t s
            (has_header(start, size, SNAPSHOT_MAGIC " version=2") && lists_ranks(job));
 }
 
+/* Unasked, ranks are left behind only if the files do so, or hold more threads than can be unpacked. */
+static void list_ranks_if_needed(const struct batch *batch)
+{
+    struct snapshot *job = batch->job;
+    bool is_needed = job->listed.members.count || job->thread_count + job->twin_count > SNAPSHOT_THREAD_LIMIT;
+    if (is_needed && !batch->keeps_all_ranks && !job->listed.whole_ranks)
+        job->listed.whole_ranks = USUAL_WHOLE_RANKS;
+}
+
 struct error *batch_destination(struct batch *batch, const char *start, size_t size,
                                 struct snapshot **destination)
 {
+    list_ranks_if_needed(batch);
     bool folds = needs_folding(batch, start, size);
     bool is_full = batch->pending && batch->pending->thread_count >= THREADS_IN_BATCH;
     struct error *error = !folds || is_full ? batch_flush(batch) : NULL;

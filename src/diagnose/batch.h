@@ -11,6 +11,7 @@
 struct batch {
     struct snapshot *job;
     struct rule_book *rules; /* NULL folds nothing */
+    bool keeps_all_ranks;
     struct snapshot *pending;
 };
 

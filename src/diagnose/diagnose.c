@@ -277,7 +277,7 @@ static struct error *add_targets(const string_vector *targets, const struct diag
                                  struct snapshot *snapshot, pid_list *pids)
 {
     struct error *first = NULL;
-    struct batch files = {snapshot, options->rules};
+    struct batch files = {snapshot, options->rules, options->keeps_all_ranks};
     VECTOR_EACH (target, targets)
         keep_first_failure(snapshot, &first, add_target(*target, options, &files, pids));
     keep_first_failure(snapshot, &first, batch_flush(&files));

@@ -17,7 +17,8 @@ struct diagnose_options {
     enum pid_source pid_source;
     const char *progress_file, *progress_function; /* globs, or NULL */
     bool nccl_ras;                                 /* after the window, ask the job's RAS service */
-    long whole_ranks; /* a larger job has its ranks folded; 0 stands for any size */
+    long whole_ranks;     /* a larger job has its ranks folded; 0 stands for any size */
+    bool keeps_all_ranks; /* even of more files than could otherwise be read */
     string_vector rule_paths;
     struct rule_book *rules; /* opened, and perhaps not yet complete; `capture.knowledge` is its knowledge */
     /* Called between looks, if set. Returning false ends the window early. */

@@ -121,6 +121,18 @@ def test_small_jobs_and_all_lose_nothing():
     assert len(threads(report(*FOLD, "-", stdin=recorded("mpi-late")))) > 5 * RANKS
 
 
+def test_unasked_a_large_job_is_saved_and_read_whole(tmp_path):
+    """Scripts look for each of its ranks among the processes."""
+    one = re.sub(r"world_size=\d+", "world_size=300", part_of("mpi-late", [0]))
+    (tmp_path / "0").write_text(BALLAST)
+    for rank in range(300):
+        (tmp_path / str(rank + 1)).write_text(one.replace(" rank=0", f" rank={rank}").replace('"n0"', f'"n{rank}"'))
+    assert report("--whole-ranks", 256, tmp_path)["folded_ranks"]
+    saved = hangdiag("--save", "-", "-o", "/dev/null", tmp_path).stdout
+    for parsed in (report(tmp_path), report("-", stdin=saved)):
+        assert {each["rank"] for each in parsed["processes"]} >= set(range(300)) and "folded_ranks" not in parsed
+
+
 def test_reports_say_what_was_left_behind(tmp_path):
     (tmp_path / "job").write_text(fold(recorded("mpi-late")))
     for form in ("text", "markdown", "html"):

@@ -51,6 +51,10 @@ struct followers {
     rank_range_vector numbers;
 };
 
+enum {
+    USUAL_WHOLE_RANKS = 256
+};
+
 struct member_list {
     /* A job of up to so many ranks is saved and read whole. 0 stands for any size. */
     size_t whole_ranks;
