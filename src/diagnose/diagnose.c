@@ -200,6 +200,7 @@ static bool drop_last_work(const struct look_series *watch, int64_t since)
     if (!is_job_that_moved(whole->diagnosis))
         return false;
     struct examination later = {snapshot_copy_since(whole->snapshot, since)};
+    later.snapshot->listed.whole_ranks = whole->snapshot->listed.whole_ranks;
     VECTOR_EACH (warning, &whole->snapshot->warnings)
         snapshot_warn(later.snapshot, "%s", *warning);
     examination_judge(&later, watch->options->rules);
