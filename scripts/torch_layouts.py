@@ -25,7 +25,6 @@ FIELDS = {
     "entry_number": "offsetof(Entry, collective_seq_id_)",
     "entry_name": "offsetof(Entry, profiling_name_)",
     "entry_traceback": "offsetof(Entry, traceback_)",
-    "entry_timeout": "offsetof(Entry, timeout_ms_)",
     "entry_is_message": "offsetof(Entry, isP2P_)",
     "entry_input_dimensions": "offsetof(Entry, input_dims_)",
     "entry_input_types": "offsetof(Entry, input_dtypes_)",

@@ -12,7 +12,6 @@
     .entry_number = 88,
     .entry_name = 112,
     .entry_traceback = 144,
-    .entry_timeout = 184,
     .entry_is_message = 192,
     .entry_input_dimensions = 240,
     .entry_input_types = 288,

@@ -128,14 +128,19 @@ static void python_sample(void *state, struct inquiry *inquiry)
     }
 }
 
+static void read_for_objects(struct python *python, struct process_view *view)
+{
+    scene_read(&python->scene, view, &python->interpreter);
+    python->scene.reader.pages = map_create(view->scratch);
+}
+
 static void python_name_threads(void *state, struct process_view *view)
 {
     struct python *python = state;
     if (!python->interpreter.supported)
         return;
     view->process->python_version = snapshot_string(view->snapshot, python->interpreter.version);
-    scene_read(&python->scene, view, &python->interpreter);
-    python->scene.reader.pages = map_create(view->scratch);
+    read_for_objects(python, view);
     scene_name_threads(&python->scene);
 }
 
@@ -145,8 +150,7 @@ static void python_lend_scene(void *state, struct inquiry *inquiry)
     struct python *python = state;
     if (!python->interpreter.supported)
         return;
-    scene_read(&python->scene, inquiry->view, &python->interpreter);
-    python->scene.reader.pages = map_create(inquiry->view->scratch);
+    read_for_objects(python, inquiry->view);
     inquiry->python = &python->scene;
 }
 

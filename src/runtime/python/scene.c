@@ -143,47 +143,20 @@ struct python_thread *scene_thread_of(const struct python_scene *scene, uint64_t
     return state ? state->thread : thread_by_handle(scene, ident);
 }
 
-/* The C library clears the id when a thread ends, and in the child of a fork; later it frees the descriptor.
- */
-static bool thread_is_gone(const struct python_scene *scene, uint64_t ident)
-{
-    const struct target *target = scene->view->target;
-    pid_t tid;
-    if (!ident || scene->libc.family == LIBC_NONE)
-        return false;
-    if (!target_read(target, ident, &tid, sizeof tid)) /* a core file may just lack the page */
-        return !target_mapping_at(target, ident);
-    return !libc_read_tid(&scene->libc, scene->view, ident, &tid) || tid <= 0;
-}
-
 uint64_t thread_futex(const struct python_thread *thread)
 {
     struct futex_call call;
     return futex_parse(thread->view, &call) ? call.address : 0;
 }
 
-void wait_set_holder(const struct python_scene *scene, struct wait_edge *wait,
-                     const struct python_thread *holder)
+const struct frame *scene_frame(const struct python_scene *scene, const struct python_code *code,
+                                int64_t offset)
 {
-    wait->rule = WAKERS_ALL;
-    VECTOR_PUSH(&scene->view->snapshot->arena, &wait->wakers,
-                (struct waker){scene->view->process->pid, holder->view->thread->tid});
-}
-
-void wait_infer_holder(const struct python_scene *scene, struct wait_edge *wait,
-                       const struct python_thread *holder)
-{
-    if (!holder)
-        return;
-    wait_set_holder(scene, wait, holder);
-    wait->inferred = true;
-}
-
-void wait_set_owner(const struct python_scene *scene, struct wait_edge *wait, uint64_t ident)
-{
-    const struct python_thread *holder = scene_thread_of(scene, ident);
-    if (holder)
-        wait_set_holder(scene, wait, holder);
-    else if (thread_is_gone(scene, ident))
-        wait->rule = WAKERS_GONE;
+    struct frame frame = {
+        .function = code->name,
+        .file = code->file,
+        .line = python_code_line(code, scene->reader.layout->minor, offset),
+        .language = LANGUAGE_PYTHON,
+    };
+    return snapshot_frame(scene->view->snapshot, &frame);
 }

@@ -51,13 +51,8 @@ uint64_t scene_module(const struct python_scene *scene, const char *name);
 const struct python_state *scene_state_of(const struct python_scene *scene, uint64_t ident);
 struct python_thread *scene_thread_of(const struct python_scene *scene, uint64_t ident);
 
+/* The snapshot's frame for that instruction. */
+const struct frame *scene_frame(const struct python_scene *scene, const struct python_code *code,
+                                int64_t offset);
 /* The address that the thread sleeps on, or 0. */
 uint64_t thread_futex(const struct python_thread *thread);
-/* Makes the holder the wait's one waker. */
-void wait_set_holder(const struct python_scene *scene, struct wait_edge *wait,
-                     const struct python_thread *holder);
-/* The same as a guess, or nothing for NULL. */
-void wait_infer_holder(const struct python_scene *scene, struct wait_edge *wait,
-                       const struct python_thread *holder);
-/* The same for an owner known by its ident, which may have ended or stayed in the parent of a fork. */
-void wait_set_owner(const struct python_scene *scene, struct wait_edge *wait, uint64_t ident);

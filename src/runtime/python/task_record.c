@@ -38,23 +38,10 @@ const struct stack *task_record_stack(const struct python_scene *scene, const st
         const uint64_t key[] = {(uintptr_t)source->code, source->offset};
         const struct frame **known = (const struct frame **)map_slot(scene->task_frames, key, sizeof key);
         if (!*known)
-            *known = snapshot_frame(
-                snapshot,
-                &(struct frame){
-                    .function = source->code->name,
-                    .file = source->code->file,
-                    .line = python_code_line(source->code, scene->reader.layout->minor, source->offset),
-                    .language = LANGUAGE_PYTHON,
-                });
+            *known = scene_frame(scene, source->code, source->offset);
         VECTOR_PUSH(scene->view->scratch, &frames, *known);
     }
     return snapshot_stack(snapshot, frames.items, frames.count, !stack->cut);
-}
-
-void wait_add_actor(const struct python_scene *scene, struct wait_edge *wait, const struct thread *actor)
-{
-    VECTOR_PUSH(&scene->view->snapshot->arena, &wait->wakers,
-                (struct waker){actor->process->pid, actor->tid});
 }
 
 void tasks_confirm(const struct process_view *view)

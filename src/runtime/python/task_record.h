@@ -8,6 +8,5 @@
 struct thread_view task_record_add(const struct python_scene *scene, enum thread_kind kind, uint64_t object,
                                    const char *name);
 const struct stack *task_record_stack(const struct python_scene *scene, const struct python_stack *stack);
-void wait_add_actor(const struct python_scene *scene, struct wait_edge *wait, const struct thread *actor);
 /* A task has held still if the threads that could have run it have. */
 void tasks_confirm(const struct process_view *view);

@@ -116,11 +116,7 @@ static const struct stack *name_frames(const struct entry_reader *reader,
         const struct python_code *code = python_code_at(python, captured[i].code);
         if (!code)
             break;
-        struct frame frame = {.function = code->name,
-                              .file = code->file,
-                              .line = python_code_line(code, python->layout->minor, captured[i].offset),
-                              .language = LANGUAGE_PYTHON};
-        VECTOR_PUSH(reader->view->scratch, &frames, snapshot_frame(snapshot, &frame));
+        VECTOR_PUSH(reader->view->scratch, &frames, scene_frame(reader->scene, code, captured[i].offset));
     }
     return frames.count ? snapshot_stack(snapshot, frames.items, frames.count, count < CALLER_DEPTH_LIMIT)
                         : NULL;

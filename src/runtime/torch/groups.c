@@ -6,9 +6,6 @@
 enum {
     GROUP_LIMIT = 4096,
     MEMBER_LIMIT = 1 << 20,
-    /* pybind11 puts the pointer to the C++ object straight after the object's header. */
-    PLAIN_HEADER_SIZE = 16,
-    FREE_THREADED_HEADER_SIZE = 32,
 };
 
 /* sys.modules is long. The frame of a call into torch.distributed, or the globals of a frame that imported
@@ -100,8 +97,8 @@ size_t group_size(const struct python_group *group)
 int group_own_rank(const struct python_scene *scene, const struct python_group *group)
 {
     const struct python_reader *reader = &scene->reader;
-    size_t header = reader->layout->free_threaded ? FREE_THREADED_HEADER_SIZE : PLAIN_HEADER_SIZE;
-    uint64_t native = python_word(reader, group->object + header);
+    /* pybind11 puts the pointer to the C++ object straight after the object's header. */
+    uint64_t native = python_word(reader, group->object + reader->layout->object.size);
     for (size_t i = 0; i < torch_layout_count; i++) {
         int32_t rank = python_int32(reader, native + torch_layouts[i].group_rank);
         int32_t size = python_int32(reader, native + torch_layouts[i].group_size);

@@ -10,8 +10,8 @@ struct torch_layout {
     size_t recorder_entries, recorder_capacity, recorder_next;
     /* Its Entry */
     size_t entry_size, entry_id, entry_group_id, entry_group_description, entry_group_name, entry_number,
-        entry_name, entry_traceback, entry_timeout, entry_is_message, entry_input_dimensions,
-        entry_input_types, entry_output_dimensions, entry_sizes, entry_thread, entry_retired;
+        entry_name, entry_traceback, entry_is_message, entry_input_dimensions, entry_input_types,
+        entry_output_dimensions, entry_sizes, entry_thread, entry_retired;
     /* torch::CapturedTraceback */
     size_t traceback_frames;
     /* c10d::ProcessGroup */

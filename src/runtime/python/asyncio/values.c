@@ -3,8 +3,8 @@
 #include "runtime/kernel/holders/peers.h"
 #include "runtime/kernel/sockets/socket.h"
 #include "runtime/python/asyncio/survey.h"
+#include "runtime/python/objects/expression.h"
 #include "runtime/python/values/exceptions.h"
-#include "runtime/python/values/expression.h"
 #include "runtime/python/values/operands.h"
 
 /* In one look. */

@@ -6,6 +6,7 @@
 #include "runtime/python/pools/work_items.h"
 #include "runtime/python/task_record.h"
 #include "runtime/python/waits/holders.h"
+#include "runtime/python/waits/wakers.h"
 
 enum {
     WRAPPED_LIMIT = 2 /* frames inside a call that wraps them */
@@ -216,10 +217,7 @@ static const struct async_call *call_of_frame(const struct task_survey *survey,
     const struct async_call **known =
         (const struct async_call **)map_slot(survey->calls, &frame->code, sizeof(void *));
     for (const struct async_call *call = calls; !*known && call < plain_await; call++)
-        if (frame_runs(frame, call->file, call->function) &&
-            (!call->self_type ||
-             python_is_instance(survey->reader, python_frame_local(survey->reader, frame, "self"),
-                                call->self_type)))
+        if (frame_runs_method(survey->reader, frame, call->file, call->function, call->self_type))
             *known = call;
     return *known = *known ? *known : plain_await;
 }

@@ -330,3 +330,10 @@ void python_frame_contexts(const struct python_reader *reader, const struct pyth
             VECTOR_PUSH(reader->arena, managers, slots.items[++i]);
     }
 }
+
+bool frame_runs_method(const struct python_reader *reader, const struct python_frame *frame, const char *file,
+                       const char *function, const char *self_type)
+{
+    return frame_runs(frame, file, function ? function : frame->code->name) &&
+           (!self_type || python_is_instance(reader, python_frame_local(reader, frame, "self"), self_type));
+}

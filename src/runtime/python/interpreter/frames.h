@@ -27,6 +27,9 @@ uint64_t python_current_instruction(const struct python_reader *reader, uint64_t
 
 /* Whether it runs that function, of a file whose path ends so. */
 bool frame_runs(const struct python_frame *frame, const char *file, const char *function);
+/* The same for a method of that class or a subclass. NULL stands for any function, or any class. */
+bool frame_runs_method(const struct python_reader *reader, const struct python_frame *frame, const char *file,
+                       const char *function, const char *self_type);
 
 /* Its variables, in the order of the code's local names, and then that many slots of its value stack. */
 object_vector python_frame_slots(const struct python_reader *reader, const struct python_frame *frame,

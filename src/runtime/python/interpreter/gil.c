@@ -4,6 +4,7 @@
 
 #include "attach/proc.h"
 #include "base/clock.h"
+#include "runtime/python/waits/wakers.h"
 
 /* On a loaded machine a waiter that has just woken can stay runnable for a while. */
 #define CONFIRM_PATIENCE (50 * MILLISECOND)

@@ -136,13 +136,7 @@ static void python_frames_append(const struct python_scene *scene, const struct 
 {
     for (; *next < stack->frames.count && stack->frames.items[*next].activation <= activation; ++*next) {
         const struct python_frame *source = &stack->frames.items[*next];
-        struct frame frame = {
-            .function = source->code->name,
-            .file = source->code->file,
-            .line = python_code_line(source->code, scene->reader.layout->minor, source->offset),
-            .language = LANGUAGE_PYTHON,
-        };
-        VECTOR_PUSH(scene->view->scratch, frames, snapshot_frame(scene->view->snapshot, &frame));
+        VECTOR_PUSH(scene->view->scratch, frames, scene_frame(scene, source->code, source->offset));
     }
 }
 

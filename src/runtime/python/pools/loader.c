@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "runtime/python/pools/pool.h"
+#include "runtime/python/waits/wakers.h"
 
 enum {
     FRAME_LIMIT = 16, /* inside _get_data */

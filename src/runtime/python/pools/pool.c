@@ -1,6 +1,6 @@
 #include "runtime/python/pools/pool.h"
 
-#include "runtime/kernel/calls/child.h"
+#include "runtime/python/waits/wakers.h"
 
 enum {
     WORKER_LIMIT = 1024
@@ -27,21 +27,6 @@ static bool pool_lost_worker(const struct python_reader *reader, uint64_t pool)
         if (finalizer_number(reader, python_attribute(reader, *worker, "_popen"), "finalizer") > complete)
             return true;
     return false;
-}
-
-bool wait_add_child(const struct python_scene *scene, struct wait_edge *wait, uint64_t popen)
-{
-    const struct python_reader *reader = &scene->reader;
-    pid_t inner = (pid_t)python_integer(reader, python_attribute(reader, popen, "pid"));
-    pid_t pid = inner > 0 ? child_outer_pid(scene->view, inner) : 0;
-    if (pid)
-        VECTOR_PUSH(&scene->view->snapshot->arena, &wait->wakers, (struct waker){pid, 0});
-    return pid;
-}
-
-bool wait_add_process(const struct python_scene *scene, struct wait_edge *wait, uint64_t process)
-{
-    return wait_add_child(scene, wait, python_attribute(&scene->reader, process, "_popen"));
 }
 
 void pool_describe_wait(const struct python_scene *scene, uint64_t object, struct wait_edge *wait)

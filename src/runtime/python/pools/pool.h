@@ -10,8 +10,3 @@ void pool_describe_wait(const struct python_scene *scene, uint64_t object, struc
 void executor_describe_wait(const struct python_scene *scene, uint64_t future, struct wait_edge *wait);
 /* Flags the wait of a pool's worker for its next task. */
 void pool_describe_worker(const struct python_scene *scene, const struct python_thread *thread);
-/* Adds the process that a multiprocessing.Process object stands for. False if it is not running. */
-
-bool wait_add_process(const struct python_scene *scene, struct wait_edge *wait, uint64_t process);
-/* The same for the Popen of multiprocessing or of subprocess. */
-bool wait_add_child(const struct python_scene *scene, struct wait_edge *wait, uint64_t popen);

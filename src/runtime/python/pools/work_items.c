@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "runtime/python/objects/contents.h"
 #include "runtime/python/task_record.h"
+#include "runtime/python/waits/wakers.h"
 
 enum {
     WRAPPER_LIMIT = 4,

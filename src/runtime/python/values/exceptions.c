@@ -2,9 +2,9 @@
  */
 #include "runtime/python/values/exceptions.h"
 
+#include "runtime/python/objects/expression.h"
 #include "runtime/python/reach/code.h"
-#include "runtime/python/values/blocks.h"
-#include "runtime/python/values/expression.h"
+#include "runtime/python/source/blocks.h"
 #include "runtime/python/values/urls.h"
 #include "runtime/python/values/values.h"
 

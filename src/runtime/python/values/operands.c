@@ -1,7 +1,7 @@
 #include "runtime/python/values/operands.h"
 
 #include "base/text.h"
-#include "runtime/python/values/expression.h"
+#include "runtime/python/objects/expression.h"
 
 /* "a.b" for the value "{a.b}" after an empty prefix, and "b" after "a."; or NULL. */
 static const char *lone_variable(struct arena *arena, const struct library_operand *row, const char *prefix)
@@ -10,15 +10,6 @@ static const char *lone_variable(struct arena *arena, const struct library_opera
     bool lone = *row->value == '{' && string_starts_with(row->value + 1, prefix) &&
                 string_equals(row->value + end, "}");
     return lone ? arena_copy_text(arena, row->value + start, end - start) : NULL;
-}
-
-static bool row_fits(const struct python_reader *reader, const struct library_operand *row,
-                     const struct python_frame *frame)
-{
-    return (!row->function || string_equals(frame->code->name, row->function)) &&
-           string_ends_with(frame->code->file, row->file) &&
-           (!row->self_type ||
-            python_is_instance(reader, python_frame_local(reader, frame, "self"), row->self_type));
 }
 
 static struct operand operand_read(const struct python_reader *reader, const struct library_operand *row,
@@ -40,7 +31,8 @@ struct operand operand_find(const struct python_scene *scene, const struct pytho
     VECTOR_EACH (row, &scene->view->knowledge->python_operands)
         for (size_t i = 0; !found.row && row->role == role && i < depth && i < thread->stack.frames.count;
              i++)
-            if (row_fits(&scene->reader, row, &thread->stack.frames.items[i]))
+            if (frame_runs_method(&scene->reader, &thread->stack.frames.items[i], row->file, row->function,
+                                  row->self_type))
                 found = operand_read(&scene->reader, row, &thread->stack.frames.items[i]);
     return found;
 }

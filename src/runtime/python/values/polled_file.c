@@ -2,10 +2,10 @@
  * frame, so it is read from the source. */
 #include "runtime/kernel/files/polled_file.h"
 
-#include "runtime/python/values/blocks.h"
-#include "runtime/python/values/path_source.h"
+#include "runtime/python/source/blocks.h"
+#include "runtime/python/source/lines.h"
+#include "runtime/python/source/paths.h"
 #include "runtime/python/values/values.h"
-#include "runtime/python/waits/source.h"
 
 enum {
     LOOP_LINE_LIMIT = 24

@@ -5,8 +5,8 @@
  */
 #include <sys/wait.h>
 
+#include "runtime/python/objects/expression.h"
 #include "runtime/python/values/exceptions.h"
-#include "runtime/python/values/expression.h"
 #include "runtime/python/values/urls.h"
 #include "runtime/python/values/values.h"
 

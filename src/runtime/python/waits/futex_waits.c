@@ -7,6 +7,7 @@
 #include "runtime/python/pools/pool.h"
 #include "runtime/python/waits/holders.h"
 #include "runtime/python/waits/sleeper.h"
+#include "runtime/python/waits/wakers.h"
 
 enum {
     WORD = sizeof(uint64_t),

@@ -1,8 +1,8 @@
 #include "runtime/python/waits/holders.h"
 
 #include "base/text.h"
+#include "runtime/python/source/acquired.h"
 #include "runtime/python/waits/locks.h"
-#include "runtime/python/waits/source.h"
 
 enum {
     MANAGER_LIMIT = 64, /* for one frame */

@@ -6,21 +6,11 @@ enum {
     HELPER_LIMIT = 3 /* unlisted frames of these files that may lie between two listed ones */
 };
 
-static bool call_matches(const struct python_scene *scene, const struct library_call *call,
-                         const struct python_frame *frame)
-{
-    return string_equals(frame->code->name, call->function) &&
-           string_ends_with(frame->code->file, call->file) &&
-           (!call->self_type ||
-            python_is_instance(&scene->reader, python_frame_local(&scene->reader, frame, "self"),
-                               call->self_type));
-}
-
 static const struct library_call *call_of_frame(const struct python_scene *scene,
                                                 const struct python_frame *frame)
 {
     VECTOR_EACH (call, &scene->view->knowledge->python_calls)
-        if (call_matches(scene, call, frame))
+        if (frame_runs_method(&scene->reader, frame, call->file, call->function, call->self_type))
             return call;
     return NULL;
 }
@@ -54,6 +44,5 @@ const struct library_call *library_call_find(const struct python_scene *scene, s
 
 bool frame_is_condition_wait(const struct python_scene *scene, const struct python_frame *frame)
 {
-    static const struct library_call wait = {"/threading.py", "wait", "Condition"};
-    return call_matches(scene, &wait, frame);
+    return frame_runs_method(&scene->reader, frame, "/threading.py", "wait", "Condition");
 }

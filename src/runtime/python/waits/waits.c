@@ -5,6 +5,7 @@
 #include "runtime/python/pools/pool.h"
 #include "runtime/python/waits/event_loop.h"
 #include "runtime/python/waits/sleeper.h"
+#include "runtime/python/waits/wakers.h"
 
 /* For a call that sleeps between its attempts, as Popen.wait with a timeout does. */
 static void describe_polling(const struct python_sleeper *sleeper)

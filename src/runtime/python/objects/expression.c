@@ -1,4 +1,4 @@
-#include "runtime/python/values/expression.h"
+#include "runtime/python/objects/expression.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
-#include "runtime/python/values/blocks.h"
+#include "runtime/python/source/blocks.h"
 
 #include "base/text.h"
-#include "runtime/python/waits/source.h"
+#include "runtime/python/source/lines.h"
 
 const char *block_statement(const struct source_block *block, size_t line)
 {

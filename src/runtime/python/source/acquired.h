@@ -7,10 +7,6 @@
 
 #include "runtime/python/scene.h"
 
-/* Read once in a look; none if the file cannot be had. */
-const string_vector *source_lines(const struct python_scene *scene, const char *path);
-/* Whether it has a global or an attribute of that name. */
-bool code_mentions(const struct python_reader *reader, const struct python_code *code, const char *name);
 /* Appends the objects that the frame has acquired so. */
 void source_find_acquired(const struct python_scene *scene, const struct python_frame *frame,
                           object_vector *acquired);

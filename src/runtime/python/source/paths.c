@@ -1,7 +1,7 @@
-#include "runtime/python/values/path_source.h"
+#include "runtime/python/source/paths.h"
 
 #include "base/text.h"
-#include "runtime/python/values/expression.h"
+#include "runtime/python/objects/expression.h"
 
 enum {
     NESTING_LIMIT = 8
