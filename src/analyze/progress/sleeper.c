@@ -136,8 +136,13 @@ void sleeper_assess(const struct diagnosis *diagnosis, const struct look_history
                     struct movement *movement)
 {
     movement->signals = history->had_traffic ? SIGNAL_MASK(MOVED_SOCKET) : 0;
-    if (2 * history->timed < history->looks.count)
+    if (2 * history->timed < history->looks.count) {
         assess_endless_wait(history, movement);
-    else
-        assess_timed_wait(diagnosis, history, movement);
+        return;
+    }
+    /* The last look may have caught it between two of its waits. */
+    struct look_history asleep = *history;
+    VECTOR_EACH (look, &history->looks)
+        asleep.last = (*look)->wait.resource.kind == WAIT_NONE ? asleep.last : *look;
+    assess_timed_wait(diagnosis, &asleep, movement);
 }
