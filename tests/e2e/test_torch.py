@@ -50,7 +50,8 @@ def test_groups_in_opposite_orders(jobs):
     ("both_receive", ["recv from rank 1, tag 7", "recv from rank 0, tag 7"]),
     ("both_send", ["send to rank 1", "send to rank 0", "batch_isend_irecv"]),
     ("other_tag", ["send to rank 1, tag 1", "recv from rank 0, tag 2"]),
-    ("both_await_receives", ["ranks 0-1  irecv"]),
+    ("both_await_receives", ["irecv from rank 1, tag 0", "irecv from rank 0, tag 0"]),
+    ("posted_with_other_tag", ["isend to rank 1, tag 0", "isend to rank 0, tag 1", "the message has another"]),
     ("other_root", ["root 1", "root 0"]),
     ("ddp_extra_batch", ["DDP's gradient all-reduce: all_reduce", "barrier"])], ids=lambda value: str(value)[:20])
 def test_calls_that_do_not_match(jobs, part, words):

@@ -58,6 +58,13 @@ def both_await_receives(rank):
     dist.irecv(torch.ones(4), src=1 - rank).wait()
 
 
+def posted_with_other_tag(rank):
+    handles = [dist.isend(torch.ones(4), dst=1 - rank, tag=rank), dist.irecv(torch.ones(4), src=1 - rank, tag=rank)]
+    ready()
+    for handle in handles:
+        handle.wait()
+
+
 def other_root(rank):
     ready()
     dist.broadcast(torch.ones(4), src=1 - rank)

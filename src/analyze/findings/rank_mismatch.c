@@ -39,11 +39,15 @@ static enum clue_kind near_miss(const struct rank *rank)
     enum clue_kind kind = FOUND_RANKS_DIFFER;
     for (size_t i = 0; rank->look && i < rank->look->messages.count; i++) {
         const struct message *receive = &rank->look->messages.items[i];
-        if (receive->kind != MESSAGE_RECEIVE || !receive->awaited || message_is_internal(receive))
+        if (receive->kind != MESSAGE_RECEIVE || message_is_internal(receive))
             continue;
         VECTOR_EACH (incoming, &rank->incoming) {
             unsigned differences =
                 message_is_internal(incoming->message) ? 0 : message_differences(receive, incoming);
+            /* A receive that is only posted may be meant for a later message. */
+            if (!receive->awaited && !(differences == DIFFERS_IN_TAG && incoming->message->awaited &&
+                                       receive->size == incoming->message->size))
+                continue;
             if (differences == DIFFERS_IN_TAG)
                 return FOUND_WRONG_TAG;
             if (differences == DIFFERS_IN_GROUP ||

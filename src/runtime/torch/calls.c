@@ -82,16 +82,65 @@ static void describe_root(const struct torch_scene *scene, const struct python_t
         view_set_number(scene->python->view, &thread->view->look->wait, ATTRIBUTE_ROOT, root);
 }
 
-/* The handle of an isend or irecv keeps neither peer nor group, so any rank may be the one. */
-static void describe_handle(const struct torch_scene *scene, const struct python_thread *thread, bool sending)
+/* gloo knows a group only by its size and the rank's place in it. Of several that fit, the first stands for
+ * all if they have the same members. */
+static const struct python_group *group_of_posts(const struct torch_scene *scene,
+                                                 const struct gloo_posts *posts, bool *is_certain)
 {
-    struct snapshot *snapshot = scene->python->view->snapshot;
+    const struct python_group *found = NULL;
+    *is_certain = true;
+    VECTOR_EACH (group, &scene->groups) {
+        if (group_size(group) != (size_t)posts->size || group_own_rank(scene->python, group) != posts->rank)
+            continue;
+        if (found && !groups_have_same_members(found, group))
+            return NULL;
+        *is_certain = !found;
+        found = found ? found : group;
+    }
+    return found;
+}
+
+/* Lists the group's posts in the thread's look, and gives the one that it waits for, or NULL. */
+static const struct message *record_posts(const struct torch_scene *scene, const struct python_thread *thread)
+{
+    struct gloo_posts posts;
+    bool is_certain;
+    const struct python_group *group = gloo_read_posts(scene->gloo, scene->python, thread, &posts)
+                                           ? group_of_posts(scene, &posts, &is_certain)
+                                           : NULL;
+    if (!group)
+        return NULL;
+    const struct message *awaited = NULL;
+    const char *label = label_of(scene, thread, group, NULL);
+    VECTOR_EACH (message, &posts.messages) {
+        message->peer = rank_ranges_at(&group->members, message->peer);
+        awaited = message->awaited ? message : awaited;
+        if (!is_certain)
+            continue;
+        message->group = label;
+        message->group_id = group->name;
+        VECTOR_PUSH(&scene->python->view->snapshot->arena, &thread->view->look->messages, *message);
+    }
+    return awaited;
+}
+
+/* The handle of an isend or irecv keeps no operands. Unless it is among the posts, any rank may be the peer.
+ */
+static void describe_handle(const struct torch_scene *scene, const struct python_thread *thread, bool sending,
+                            const struct message *post)
+{
+    struct process_view *view = scene->python->view;
+    struct wait_edge *wait = &thread->view->look->wait;
     const struct python_group *world = groups_find(&scene->groups, WORLD_GROUP_ID);
-    struct peer_call message = {snapshot_string(snapshot, sending ? "isend" : "irecv"), OPERAND_UNKNOWN,
-                                sending};
-    if (world)
-        wait_for_message(snapshot, &(struct process_group){.members = world->members}, &message,
-                         &thread->view->look->wait);
+    struct peer_call message = {snapshot_string(view->snapshot, sending ? "isend" : "irecv"),
+                                post ? post->peer : OPERAND_UNKNOWN, sending};
+    if (!world)
+        return;
+    struct process_group group = {post ? post->group_id : NULL, NULL, post ? post->group : NULL,
+                                  world->members};
+    wait_for_message(view->snapshot, &group, &message, wait);
+    if (post)
+        view_set_number(view, wait, ATTRIBUTE_TAG, post->tag);
 }
 
 /* gloo records no messages, but a blocking send or recv has its operands in its frame. */
@@ -176,12 +225,13 @@ void thread_describe_rank_wait(const struct torch_scene *scene, const struct pyt
     bool in_gloo_message = sending || thread_waits_for(scene->python, thread, TORCH_WAIT_RECEIVE);
     const struct pending_call *awaited =
         in_message || in_gloo_message ? NULL : find_awaited(scene, thread, argument);
+    const struct message *post = in_gloo_message ? record_posts(scene, thread) : NULL;
     if (awaited)
         describe_recorded(scene, thread, &awaited->call, argument);
     else if (argument && awaits_backend(scene, thread, NULL))
         describe_frame(scene, thread, argument);
     else if (in_gloo_message && !frame)
-        describe_handle(scene, thread, sending);
+        describe_handle(scene, thread, sending, post);
     else
         return;
     /* Each of these has a timeout, which ends it only with an error. */

@@ -93,6 +93,13 @@ size_t group_size(const struct python_group *group)
     return size;
 }
 
+bool groups_have_same_members(const struct python_group *a, const struct python_group *b)
+{
+    return a->members.count == b->members.count &&
+           (!a->members.count ||
+            memcmp(a->members.items, b->members.items, a->members.count * sizeof *a->members.items) == 0);
+}
+
 /* The size that lies beside the rank shows whether a layout fits. */
 int group_own_rank(const struct python_scene *scene, const struct python_group *group)
 {

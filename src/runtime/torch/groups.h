@@ -20,3 +20,4 @@ const struct python_group *groups_find(const python_group_vector *groups, const 
 /* The process's rank in the group, or NO_RANK. */
 int group_own_rank(const struct python_scene *scene, const struct python_group *group);
 size_t group_size(const struct python_group *group);
+bool groups_have_same_members(const struct python_group *a, const struct python_group *b);

@@ -20,6 +20,7 @@ struct torch {
     uint64_t module; /* the globals of distributed_c10d, once found */
     bool searched;   /* for the recorders, whose symbols take long to find */
     uint64_t recorder_pointers[ARRAY_LENGTH(recorders)];
+    struct gloo_classes gloo;
 };
 
 static void *torch_open(struct process_view *view)
@@ -124,7 +125,7 @@ static void torch_describe(void *state, struct inquiry *inquiry)
 {
     struct torch *torch = state;
     struct process_view *view = inquiry->view;
-    struct torch_scene scene = {inquiry->python};
+    struct torch_scene scene = {inquiry->python, &torch->gloo};
     if (!scene.python)
         return;
     for (size_t i = 0; i < view->thread_count; i++)
