@@ -112,6 +112,8 @@ rules:
         - ... of $any-wait | $cpython < $semaphore-call | $join-call | PyThread_acquire_lock* | PyEvent_Wait* < ... except py:*
           < wait_for_thread_shutdown
         - ... of $any-wait | $cpython < PyThread_acquire_lock* | PyEvent_Wait* < ... except py:* < Py_FinalizeEx | Py_Finalize
+        - &loop-ends
+          in: py:futures/thread.py!shutdown < py:asyncio/base_events.py!_do_shutdown
       not:
         any:
           - ... of $any-wait | $cpython < $gil-call
@@ -119,6 +121,10 @@ rules:
           - {in: "py:queues.py!_finalize_join", source: live}
     evidence: []
     cases:
+      - when: *loop-ends
+        title: asyncio.run has ended, and waits for a call that it gave to a thread.
+        cause: Cancelling to_thread or run_in_executor does not stop the call, and asyncio.run joins its workers.
+        advice: Make that call return before the main coroutine does, with an end mark, an event or a timeout.
       - when: {in: "py:queues.py!_finalize_join"}
         title: A process cannot exit before what it put on a queue has been read.
         cause: A multiprocessing.Queue is fed through a pipe by a thread, which is joined at exit.
@@ -133,11 +139,26 @@ rules:
         other: py:threading.py!wait < py:feed.py!pump < py:threading.py!run
       - stack: py:threading.py!join < py:multiprocessing/queues.py!_finalize_join < py:multiprocessing/util.py!_exit_function
         says: Empty the queue
+      - stack: py:threading.py!join < py:concurrent/futures/thread.py!shutdown < py:asyncio/base_events.py!_do_shutdown
+        says: asyncio.run
       - py:threading.py!join < py:concurrent/futures/thread.py!_python_exit < py:threading.py!_shutdown
       - sem_wait < PyThread_acquire_lock_timed < _PyEval_EvalFrameDefault < wait_for_thread_shutdown < Py_FinalizeEx
     counterexamples:
       - py:threading.py!join < py:app.py!main
       - py:app.py!_shutdown < py:app.py!main
+
+  - id: asyncio-cancel-ignored
+    title: asyncio.run has ended, and waits for a task that it has cancelled.
+    cause: The task caught CancelledError and went on, or is blocked in its clean-up.
+    advice: Raise CancelledError again after cleaning up. A bare except, or except BaseException, swallows it.
+    patience: 1m
+    priority: 42
+    match: {in: "py:asyncio/runners.py!_cancel_all_tasks"}
+    evidence: []
+    examples:
+      - py:selectors.py!select < py:asyncio/base_events.py!run_until_complete < py:asyncio/runners.py!_cancel_all_tasks
+    counterexamples:
+      - py:selectors.py!select < py:asyncio/base_events.py!run_until_complete < py:asyncio/runners.py!run
 
   - id: python-pool-worker-lost
     title: A multiprocessing.Pool waits for the result of a worker that has died.
@@ -154,6 +175,26 @@ rules:
          lost-worker: true, workers-idle: true}
     counterexamples:
       - {stack: "py:multiprocessing/pool.py!map < py:app.py!main", wait: future, lost-worker: true}
+
+  - id: python-pool-ended
+    title: A multiprocessing.Pool has lost the thread that receives its results.
+    cause: That thread dies of a result or an exception that cannot be unpickled, or of a callback that raises. A forked
+      child never had it.
+    advice: Its traceback is on stderr. An exception class must accept its own args, or define __reduce__.
+    confidence: likely
+    priority: 50
+    match: {pool-ended: "*", timed: false}
+    evidence: []
+    cases:
+      - when: {pool-ended: terminated}
+        title: The program waits for a result of a multiprocessing.Pool that it has terminated.
+        cause: Leaving a pool's `with` block terminates it, and what was still to be done is never answered.
+        advice: Take the results inside the `with` block, or call close() and join() before leaving it.
+    examples:
+      - {stack: "py:multiprocessing/pool.py!map < py:app.py!main", wait: future, pool-ended: failed}
+      - {stack: "py:multiprocessing/pool.py!next < py:app.py!main", wait: future, pool-ended: terminated, says: with}
+    counterexamples:
+      - {stack: "py:multiprocessing/pool.py!map < py:app.py!main", wait: future}
 
   - id: dataloader-wait
     title: Training waits for a batch from its DataLoader workers.

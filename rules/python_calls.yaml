@@ -38,6 +38,7 @@ tables:
     - {file: multiprocessing/connection.py, function: recv_bytes, name: Connection.recv}
     - {file: multiprocessing/connection.py, function: send, name: Connection.send}
     - {file: multiprocessing/connection.py, function: send_bytes, name: Connection.send}
+    - {file: multiprocessing/managers.py, function: _callmethod, wait: future, name: a call to a Manager, remote: true}
     - {file: multiprocessing/queues.py, function: get, wait: queue, name: multiprocessing.Queue.get}
     - {file: multiprocessing/queues.py, function: put, wait: queue, name: multiprocessing.Queue.put}
     - {file: multiprocessing/queues.py, function: join, wait: queue, name: multiprocessing.JoinableQueue.join}

@@ -44,6 +44,7 @@ tables:
     - {operand: listener, file: socketserver.py, function: handle_request, value: "{self.socket}"}
 
     - {operand: transport, file: asyncio/streams.py, function: _wait_for_data, value: "{self._transport}"}
+    - {operand: transport, file: asyncio/streams.py, function: drain, value: "{self._transport}"}
     - {operand: transport, file: anyio/_backends/_asyncio.py, function: receive, class: SocketStream, value: "{self._transport}"}
     - {operand: transport, file: aiohttp/client_reqrep.py, function: start, value: "{self._protocol.transport}"}
     - {operand: transport, file: aiohttp/streams.py, function: _wait, value: "{self._protocol.transport}"}

@@ -12,12 +12,50 @@ rules:
       in a finally block, or call get() with a timeout and check that the producer still lives.
     patience: 1m
     priority: 48
-    match: {producer: "*", timed: false}
+    match:
+      producer: "*"
+      timed: false
+      any:
+        - not: {wait: [child, python-lock]}
+        # An exception releases a lock on its way out.
+        - &killed-holder {wait: python-lock, owner: unknown, producer-status: "-*"}
     evidence: []
+    cases:
+      - when: *killed-holder
+        title: A child was killed, and may have held the lock that the program waits for.
+        cause: Nothing releases a multiprocessing lock when its holder dies.
+        advice: Stop workers with an Event, not terminate() or kill(). If you did not kill it, look in dmesg for the OOM killer.
+      - when: {any: [{operation: "*Queue.put"}, {operation: "*Queue.join"}]}
+        title: The program waits on a queue, and what probably took from it has ended.
+        cause: A queue does not tell its writer that the consumer has failed.
+        advice: Mend the consumer's failure, whose traceback is on stderr. Have it catch the errors of single items.
+      - when: {wait: [barrier, event, condition, semaphore]}
+        title: The program waits for a signal, and what probably was to give it has ended.
+        cause: An event, barrier or semaphore does not tell its waiter that the other side has failed.
+        advice: Mend the failure, whose traceback is on stderr. Wait with a timeout, and check that the other side still lives.
     examples:
       - {stack: "py:multiprocessing/queues.py!get < py:app.py!collect", wait: pipe-read, producer: process}
+      - {stack: "py:app.py!fill", wait: queue, operation: Queue.put, producer: thread, says: consumer}
+      - {stack: "py:app.py!save", wait: python-lock, producer: process, producer-status: -9, says: was killed}
     counterexamples:
       - {stack: "py:multiprocessing/queues.py!get < py:app.py!collect", wait: pipe-read}
+      - {stack: "py:app.py!save", wait: python-lock, producer: process, producer-status: 1}
+      - {stack: "py:multiprocessing/process.py!join", wait: child, producer: process}
+
+  - id: pipe-outlives-child
+    title: A child has ended, but a process that it started keeps its output open.
+    cause: communicate(), run() and check_output() read until every process has closed the pipe, and a background
+      process inherits it.
+    advice: Redirect the background process's output (>/dev/null 2>&1), or capture into a file. To end them all, use
+      start_new_session=True and os.killpg.
+    patience: 1m
+    priority: 47
+    match: {child-ended: true}
+    evidence: []
+    examples:
+      - {stack: "py:subprocess.py!communicate < py:app.py!start", wait: pipe-read, child-ended: true}
+    counterexamples:
+      - {stack: "py:subprocess.py!communicate < py:app.py!start", wait: pipe-read}
 
   - id: polled-file
     title: The program polls for a file.

@@ -91,8 +91,14 @@ enum attribute_type {
     X(ATTRIBUTE_NEEDS_LOOP, "needs-loop", FLAG)     /* and only that loop can end it */                      \
     X(ATTRIBUTE_LOOP_SERVES, "loop-serves", FLAG)   /* a task's loop has a listener or a signal handler */   \
     X(ATTRIBUTE_AWAITS_TASK, "awaits-task", FLAG)   /* a pool's worker with nothing to do */                 \
-    X(ATTRIBUTE_LOST_WORKER, "lost-worker", FLAG)   /* the pool has replaced a worker that died */           \
-    X(ATTRIBUTE_WORKERS_IDLE, "workers-idle", FLAG) /* and none of its workers has a task */
+    X(ATTRIBUTE_POOL_ENDED, "pool-ended", NAME)   /* "terminated", or "failed" if its result thread died */  \
+    X(ATTRIBUTE_CHILD_ENDED, "child-ended", FLAG) /* the one whose output is being read */                   \
+    X(ATTRIBUTE_QUEUE_ID, "queue-id", NUMBER)     /* the same in every process that has the queue */         \
+    X(ATTRIBUTE_UNFINISHED, "unfinished", NUMBER) /* items that Queue.join still waits for */                \
+    X(ATTRIBUTE_CONSUMERS, "consumers", NUMBER)   /* how many others could finish them */                    \
+    X(ATTRIBUTE_CONSUMERS_IDLE, "consumers-idle", FLAG) /* all of those wait for a further item */           \
+    X(ATTRIBUTE_LOST_WORKER, "lost-worker", FLAG)       /* the pool has replaced a worker that died */       \
+    X(ATTRIBUTE_WORKERS_IDLE, "workers-idle", FLAG)     /* none of its workers has a task */
 
 #define ATTRIBUTE_CONSTANT(constant, name, type) constant,
 enum attribute_key {

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 from binaries import gcore
 from harness import (HANGDIAG, HANGS, finding_ids, first_screen, functions, hangdiag, read_until, report, slow,
-                     threads, wait_until_asleep)
+                     threads, wait_until, wait_until_asleep)
 from pythons import SYSTEM_PYTHON, part
 
 heavy = pytest.mark.heavy("CPython 3.9 to 3.15, and uvloop")
@@ -109,11 +109,21 @@ def test_a_dead_consumer_is_named_with_its_exception(start_mode, flavour):
     ("dead_consumer_with_handler", "unknown", "task-failed"),
     ("self_call", "stuck", "event-loop-deadlock"), ("own_future", "stuck", "event-loop-deadlock"),
     ("blocking_sleep", "unknown", "event-loop-blocked"), ("woken_but_blocked", "unknown", "event-loop-blocked"),
+    ("set_by_thread", "stuck", "event-loop-not-woken"),
+    pytest.param("task_done_skipped", "stuck", "task-done-missing", marks=pytest.mark.slow),
+    pytest.param("cancel_swallowed", "unknown", "asyncio-cancel-ignored", marks=pytest.mark.slow),
     ("starved_executor_wait", "stuck", "pool-starved"),
     ("starved_thread_pool", "stuck", "pool-starved")])
 def test_hangs(start_mode, mode, verdict, finding):
     parsed = report(*BRIEFLY, settled(start_mode, mode))
     assert (parsed["verdict"], finding_ids(parsed)[0]) == (verdict, finding)
+
+
+@pytest.mark.slow
+def test_a_worker_that_outlives_asyncio_run_is_the_root(start_mode):
+    parsed = report(*BRIEFLY, settled(start_mode, "worker_outlives_run"))
+    assert finding_ids(parsed) == ["python-exit-join"] and "asyncio.run" in parsed["findings"][0]["title"]
+    assert any("Event.wait" in line for line in parsed["findings"][0]["evidence"])
 
 
 @pytest.mark.parametrize("mode", ["no_producer", *slow("dead_consumer", "fed_by_client")])
@@ -177,6 +187,21 @@ def test_a_task_names_its_silent_peer(start_mode):
     assert wait["object"].startswith("127.0.0.1:") and wait["attributes"]["awaits-reply"]
 
 
+@pytest.mark.slow
+def test_a_task_names_the_peer_that_does_not_read(start_mode):
+    pid = start_mode("unread_by_peer")
+    parsed = wait_until(lambda: (seen := report(*BRIEFLY, pid))["verdict"] != "progressing" and seen, "full buffers")
+    wait = culprits(parsed)[0]["wait"]
+    assert (parsed["verdict"], wait["kind"]) == ("unknown", "socket-write") and wait["object"].startswith("127.0.0.1:")
+
+
+@pytest.mark.slow
+def test_a_heartbeat_hides_no_blocked_worker(start_mode):
+    parsed = report(start_mode("worker_beside_heartbeat"))
+    assert (parsed["verdict"], finding_ids(parsed)) == ("unknown", ["no-progress"])
+    assert "waits for loaded (Event.wait) in wait_for_model" in parsed["findings"][0]["evidence"][0]
+
+
 def test_a_heartbeat_hides_no_dead_consumer(start_mode):
     assert finding_ids(report(start_mode("dead_consumer_beating"))) == ["task-failed"]
 
@@ -189,13 +214,14 @@ def test_a_starved_pool_names_both_functions(start_mode, mode, flavour):
 
 
 @pytest.mark.parametrize("mode", ["fed_by_timer", "fed_by_thread", "fed_by_client", "in_executor",
-                                  "executor_with_busy_worker"])
+                                  "executor_with_busy_worker", *slow("in_process_pool")])
 def test_a_wait_that_something_can_end_is_idle(start_mode, mode):
     assert report(*BRIEFLY, settled(start_mode, mode))["verdict"] == "idle"
 
 
 @pytest.mark.parametrize("mode", ["light_work", "survivor",
-                                  *slow("background_work", "light_work_in_background", "slow_server")])
+                                  *slow("background_work", "light_work_in_background", "slow_server",
+                                        "worker_beside_loader")])
 def test_light_work_is_progress(start_mode, mode):
     parsed = report(start_mode(mode))
     assert (parsed["verdict"], finding_ids(parsed)) == ("progressing", [])

@@ -478,6 +478,87 @@ def executor_with_busy_worker():
     nested(1, pool.submit, lambda future: future.result())
 
 
+async def await_model(loaded):
+    def wait_for_model():
+        ready()
+        loaded.wait()
+
+    await asyncio.to_thread(wait_for_model)
+
+
+async def worker_beside_heartbeat():
+    spawn(log_heartbeat(), "log")
+    await await_model(threading.Event())
+
+
+async def worker_beside_loader():
+    async def load(loaded):
+        for part in range(NAP * 10):
+            await asyncio.sleep(0.1)
+        loaded.set()
+
+    loaded = threading.Event()
+    spawn(load(loaded), "load")
+    await await_model(loaded)
+
+
+async def worker_outlives_run():
+    asyncio.get_running_loop().run_in_executor(None, threading.Event().wait)
+    ready()
+
+
+async def cancel_swallowed():
+    async def poll():
+        while True:
+            with contextlib.suppress(asyncio.CancelledError):
+                await asyncio.sleep(NAP)
+
+    spawn(poll(), "poll")
+    await ready_when_settled()
+
+
+async def set_by_thread():
+    results, loop = asyncio.Queue(), asyncio.get_running_loop()
+
+    def feed():
+        while sys._current_frames()[threading.main_thread().ident].f_code.co_name != "select" or loop._ready:
+            time.sleep(0.01)
+        results.put_nowait(1)
+        ready()
+
+    loop.call_soon(threading.Thread(target=feed).start)
+    await results.get()
+
+
+async def task_done_skipped():
+    async def skip(rows):
+        while True:
+            await rows.get()
+
+    rows = asyncio.Queue()
+    rows.put_nowait(1)
+    spawn(skip(rows), "skip")
+    await ready_when_settled()
+    await rows.join()
+
+
+async def unread_by_peer():
+    listener = socket.create_server(("127.0.0.1", 0))
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    await listen()
+    _, writer = await asyncio.open_connection(*listener.getsockname())
+    writer.write(bytes(16 << 20))
+    ready()
+    await writer.drain()
+
+
+async def in_process_pool():
+    pool = futures.ProcessPoolExecutor(2, multiprocessing.get_context("fork"))
+    result = asyncio.get_running_loop().run_in_executor(pool, time.sleep, NAP)
+    ready()
+    await result
+
+
 if sys.argv[2:] == ["uvloop"]:
     import uvloop
     asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())

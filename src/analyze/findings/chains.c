@@ -102,10 +102,6 @@ static const struct actor *choose_lead(const struct tying *tying, const struct a
 {
     const struct resource_node *resource = actor->edge.resource;
     const struct actor *chosen = NULL;
-    /* Workers with nothing to do hold nobody up. */
-    if (actor->kind == ACTOR_THREAD &&
-        attributes_have(&thread_look(actor->thread)->wait.resource.attributes, ATTRIBUTE_WORKERS_IDLE))
-        return NULL;
     /* A launcher only passes its own input on. */
     if (actor->kind == ACTOR_THREAD && diagnosis_of_process(tying->diagnosis, actor->thread->process)->rank &&
         attributes_have(&thread_look(actor->thread)->wait.resource.attributes, ATTRIBUTE_STANDARD_INPUT))
@@ -113,7 +109,8 @@ static const struct actor *choose_lead(const struct tying *tying, const struct a
     if (!resource || !resource->leads_are_all || actor_waits_for_ranks(actor) || !keeps_waiting(tying, actor))
         return NULL;
     VECTOR_EACH (lead, &resource->leads) {
-        if (tying->visits[(*lead)->index] == tying->walks || awaits_client(actor, *lead))
+        if (tying->visits[(*lead)->index] == tying->walks || awaits_client(actor, *lead) ||
+            actor_is_idle_worker(*lead))
             continue;
         if (tying->claims[(*lead)->index].chain ||
             !diagnosis_of_thread(tying->diagnosis, (*lead)->thread)->progress.rests)

@@ -33,8 +33,10 @@ enum clue_class {
     X(FOUND_TASK_CYCLE, "task-cycle", CLUE_KNOT, VERDICT_DEADLOCK)                                           \
     X(FOUND_TASK_STRANDED, "nobody-can-wake", CLUE_KNOT, VERDICT_DEADLOCK)                                   \
     X(FOUND_TASK_FAILED, "task-failed", CLUE_KNOT, VERDICT_STUCK)                                            \
+    X(FOUND_ITEMS_UNFINISHED, "task-done-missing", CLUE_KNOT, VERDICT_STUCK)                                 \
     X(FOUND_POOL_STARVED, "pool-starved", CLUE_KNOT, VERDICT_DEADLOCK)                                       \
     X(FOUND_LOOP_NEEDS_ITSELF, "event-loop-deadlock", CLUE_KNOT, VERDICT_DEADLOCK)                           \
+    X(FOUND_LOOP_NOT_WOKEN, "event-loop-not-woken", CLUE_CAUSE, VERDICT_STUCK)                               \
     X(FOUND_DEATH, "fatal-signal", CLUE_CAUSE, VERDICT_CRASHED)                                              \
     X(FOUND_FAULT_LOOP, "fatal-signal", CLUE_CAUSE, VERDICT_CRASHED)                                         \
     X(FOUND_CRASH_HANDLER, "fatal-signal", CLUE_CAUSE, VERDICT_CRASHED)                                      \

@@ -48,12 +48,32 @@ static void report_blocked_loop(const struct scene *scene, clue_vector *clues, c
         clue_add(scene->arena, clues, FOUND_LOOP_BLOCKED, runner)->doubts = DOUBT_ORDINARY;
 }
 
+/* A loop never sleeps while it knows of a task that is ready. It may yet be woken by a timer or a socket. */
+static void report_unwoken_loop(const struct scene *scene, clue_vector *clues, const struct thread *task)
+{
+    const struct diagnosis *diagnosis = scene->diagnosis;
+    const struct look *look = thread_look(task);
+    if (look->wait.resource.kind != WAIT_TURN || look->state != 'S' || !task->runner)
+        return;
+    const struct thread *runner = snapshot_find_thread(diagnosis->snapshot, task->process, task->runner);
+    if (!runner || !attributes_have(&thread_look(runner)->wait.resource.attributes, ATTRIBUTE_EVENT_LOOP) ||
+        diagnosis_of_thread(diagnosis, runner)->movement.activity != ACTIVITY_STILL ||
+        diagnosis_of_thread(diagnosis, task)->movement.activity != ACTIVITY_STILL ||
+        !diagnosis_of_thread(diagnosis, task)->movement.same_wait || thread_look(runner)->state != 'S')
+        return;
+    struct clue *clue = clue_add(scene->arena, clues, FOUND_LOOP_NOT_WOKEN, task);
+    clue->topic = (uint64_t)runner->tid;
+    clue->doubts = thread_look(runner)->wait.timed ? DOUBT_TIMEOUT : 0;
+}
+
 void find_task_troubles(const struct scene *scene, clue_vector *clues)
 {
     VECTOR_EACH (thread, &scene->diagnosis->threads) {
-        if (thread_is_task(*thread))
+        if (thread_is_task(*thread)) {
             report_failed_task(scene, clues, *thread);
-        else if (attributes_have(&thread_look(*thread)->wait.resource.attributes, ATTRIBUTE_BLOCKS_LOOP))
+            report_unwoken_loop(scene, clues, *thread);
+        } else if (attributes_have(&thread_look(*thread)->wait.resource.attributes, ATTRIBUTE_BLOCKS_LOOP)) {
             report_blocked_loop(scene, clues, *thread);
+        }
     }
 }

@@ -14,6 +14,8 @@ struct scene {
 void find_knots(const struct scene *scene, clue_vector *clues);
 /* Tasks that failed unnoticed while others wait for them, and calls that block an event loop. */
 void find_task_troubles(const struct scene *scene, clue_vector *clues);
+/* A Queue.join that lacks a task_done. */
+void find_unfinished_items(const struct scene *scene, clue_vector *clues);
 void find_crashes(const struct scene *scene, clue_vector *clues);
 /* Stopped threads, waits that the kernel will not end, and spin loops. */
 void find_bad_states(const struct scene *scene, clue_vector *clues);

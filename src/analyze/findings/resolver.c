@@ -8,9 +8,9 @@
 
 /* Among clues of one class, those of an earlier finder claim their threads first. */
 static void (*const finders[])(const struct scene *scene, clue_vector *clues) = {
-    find_task_troubles, find_knots,          find_crashes,       find_bad_states,
-    find_unwinding,     find_rule_matches,   find_divergences,   find_odd_ranks,
-    find_slow_holders,  find_unseen_holders, find_unseen_wakers, find_stalls,
+    find_task_troubles,  find_unfinished_items, find_knots,       find_crashes,   find_bad_states,
+    find_unwinding,      find_rule_matches,     find_divergences, find_odd_ranks, find_slow_holders,
+    find_unseen_holders, find_unseen_wakers,    find_stalls,
 };
 
 struct candidate {

@@ -181,7 +181,8 @@ static struct resource_node *create_resource(struct linker *linker, const struct
         add_reachers(linker, resource, waiter);
     /* The thread of a loop is alive as long as any of its tasks is, so it would hide the deadlock of a few.
      */
-    if (thread_is_task(waiter) && wait->rule == WAKERS_PROCESS && resource->leads_are_all)
+    if (thread_is_task(waiter) && wait->rule == WAKERS_PROCESS && resource->leads_are_all &&
+        !wait->wakers.count)
         resource->wakers = resource->leads;
     return resource;
 }

@@ -39,11 +39,19 @@ thread_vector graph_wakers(struct arena *arena, const struct diagnosis *diagnosi
     return wakers;
 }
 
+bool actor_is_idle_worker(const struct actor *actor)
+{
+    return attributes_have(&thread_look(actor->thread)->wait.resource.attributes, ATTRIBUTE_AWAITS_TASK);
+}
+
 const struct thread *graph_first_waker(const struct diagnosis *diagnosis, const struct thread *thread)
 {
     if (!thread_is_present(thread))
         return NULL;
     const actor_vector *leads = actor_leads(graph_thread(diagnosis, thread));
+    VECTOR_EACH (lead, leads)
+        if (!actor_is_idle_worker(*lead))
+            return (*lead)->thread;
     return leads->count ? leads->items[0]->thread : NULL;
 }
 

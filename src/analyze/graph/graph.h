@@ -66,6 +66,8 @@ const struct actor *graph_rank(const struct diagnosis *diagnosis, const struct r
 /* Never NULL. */
 const actor_vector *actor_leads(const struct actor *actor);
 bool actor_waits_for_ranks(const struct actor *actor);
+/* A pool's worker with nothing to do, which holds nobody up. The actor must have a thread. */
+bool actor_is_idle_worker(const struct actor *actor);
 
 /* The graph in terms of threads alone, for showing. A thread that has ended has no part in it. */
 thread_vector graph_wakers(struct arena *arena, const struct diagnosis *diagnosis,
@@ -74,6 +76,6 @@ thread_vector graph_waiters(struct arena *arena, const struct diagnosis *diagnos
                             const struct thread *thread);
 thread_vector graph_lock_waiters(struct arena *arena, const struct diagnosis *diagnosis,
                                  const struct thread *thread);
-/* The first of its wakers, or NULL. */
+/* The first of its wakers, a pool's idle workers last; or NULL. */
 const struct thread *graph_first_waker(const struct diagnosis *diagnosis, const struct thread *thread);
 bool graph_is_awaited(const struct diagnosis *diagnosis, const struct thread *thread);

@@ -12,4 +12,5 @@ void join_waits(struct snapshot *snapshot);
 /* Its parts. */
 void join_shared_locks(struct snapshot *snapshot);
 void join_pools(struct snapshot *snapshot);
+void join_queues(struct snapshot *snapshot);
 void join_servers(struct snapshot *snapshot);

@@ -1,4 +1,5 @@
-/* A pool that has lost a worker may yet give the awaited result, but not once all its workers are idle. */
+/* Workers with nothing to do give no result. Once all of a pool's are idle, a task that it lost is lost for
+ * good, and whichever of its own threads is busy is the one that holds the result up. */
 #include "analyze/graph/join.h"
 
 static bool awaits_task(const struct process *worker, int64_t time)
@@ -10,24 +11,48 @@ static bool awaits_task(const struct process *worker, int64_t time)
     return false;
 }
 
-static bool workers_are_idle(const struct snapshot *snapshot, const char *host, const struct look *look)
+/* They come first among the wakers, before the pool's threads. 0 if any of them is busy. */
+static size_t count_idle_workers(const struct snapshot *snapshot, const char *host, const struct look *look)
 {
-    VECTOR_EACH (waker, &look->wait.wakers) {
-        const struct process *worker = snapshot_find_process(snapshot, host, waker->pid);
+    size_t count = 0;
+    for (; count < look->wait.wakers.count && !look->wait.wakers.items[count].tid; count++) {
+        const struct process *worker =
+            snapshot_find_process(snapshot, host, look->wait.wakers.items[count].pid);
         if (!worker || !awaits_task(worker, look->time))
-            return false;
+            return 0;
     }
-    return look->wait.wakers.count > 0;
+    return count;
+}
+
+static void join_pool(struct snapshot *snapshot, const char *host, struct look *look)
+{
+    struct wait_edge *wait = &look->wait;
+    bool is_for_pool = wait->resource.kind == WAIT_FUTURE && wait->rule == WAKERS_PROCESS;
+    size_t idle = is_for_pool ? count_idle_workers(snapshot, host, look) : 0;
+    if (idle == 0)
+        return;
+    if (idle == wait->wakers.count) {
+        attributes_set_flag(&snapshot->arena, &wait->resource.attributes, ATTRIBUTE_WORKERS_IDLE, true);
+    } else if (wait->reach == REACH_EXACTLY) {
+        wait->wakers.items += idle;
+        wait->wakers.capacity = wait->wakers.count -= idle;
+        wait->rule = wait->wakers.count == 1 ? WAKERS_ALL : WAKERS_ANY;
+        wait->inferred = true;
+    }
+}
+
+static void join_looks(struct snapshot *snapshot, struct thread *thread)
+{
+    VECTOR_EACH (look, &thread->looks)
+        join_pool(snapshot, thread->process->host, look);
 }
 
 void join_pools(struct snapshot *snapshot)
 {
-    VECTOR_EACH (process, &snapshot->processes)
+    VECTOR_EACH (process, &snapshot->processes) {
         VECTOR_EACH (thread, &(*process)->threads)
-            VECTOR_EACH (look, &(*thread)->looks) {
-                struct attributes *attributes = &look->wait.resource.attributes;
-                if (attributes_have(attributes, ATTRIBUTE_LOST_WORKER) &&
-                    workers_are_idle(snapshot, (*process)->host, look))
-                    attributes_set_flag(&snapshot->arena, attributes, ATTRIBUTE_WORKERS_IDLE, true);
-            }
+            join_looks(snapshot, *thread);
+        VECTOR_EACH (task, &(*process)->tasks)
+            join_looks(snapshot, *task);
+    }
 }

@@ -20,7 +20,8 @@ static void name_holder(struct snapshot *snapshot, const struct map *holders, st
 {
     VECTOR_EACH (look, &thread->looks) {
         struct wait_edge *wait = &look->wait;
-        if (wait->resource.kind != WAIT_PYTHON_LOCK || !wait->resource.shared || wait->wakers.count > 0)
+        bool may_be_lock = wait->resource.kind == WAIT_PYTHON_LOCK || wait->resource.kind == WAIT_QUEUE;
+        if (!may_be_lock || !wait->resource.shared || wait->wakers.count > 0)
             continue;
         struct shared_lock_key key = {thread->process->host, look->time, (uint32_t)wait->resource.address};
         const struct thread *holder = map_find(holders, &key, sizeof key);

@@ -2,6 +2,7 @@
 
 #include "analyze/progress/rest.h"
 #include "analyze/progress/support.h"
+#include "analyze/progress/tasks.h"
 #include "analyze/progress/user_signal.h"
 
 static void survey_threads(struct diagnosis *diagnosis, const struct main_line *line, bool *line_works)
@@ -156,7 +157,7 @@ enum activity thread_activity(const struct diagnosis *diagnosis, const struct th
     const struct thread_diagnosis *facts = diagnosis_of_thread(diagnosis, thread);
     if (facts->movement.activity != ACTIVITY_TICKING)
         return facts->movement.activity;
-    bool carries_job = facts->progress.on_main_line ||
+    bool carries_job = (facts->progress.on_main_line && !loop_only_ticks(diagnosis, thread)) ||
                        (job_advances(diagnosis) && facts->movement.signals != SIGNAL_MASK(MOVED_STATE));
     return carries_job && !facts->helper ? ACTIVITY_WORKING : ACTIVITY_POLLING;
 }

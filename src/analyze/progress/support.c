@@ -92,7 +92,8 @@ static void seed_thread(struct spreading *spreading, const struct movers *movers
     struct stance_rule rule = stance_rule_for(diagnosis, thread, spreading->line->stances[actor->index]);
     VECTOR_EACH (heir, &spreading->line->heirs[actor->index])
         VECTOR_PUSH(&spreading->arena, &spreading->elders[graph_thread(diagnosis, *heir)->index], actor);
-    if (diagnosis_of_thread(diagnosis, thread)->progress.counts || task_moves_with_loop(diagnosis, thread))
+    if ((diagnosis_of_thread(diagnosis, thread)->progress.counts && !loop_only_ticks(diagnosis, thread)) ||
+        task_moves_with_loop(diagnosis, thread))
         raise_support(spreading, actor, SUPPORT_DIRECT);
     if (thread->process->outside || spreading->line->only_relays[thread->process->index] ||
         !diagnosis_of_thread(diagnosis, thread)->progress.on_main_line)

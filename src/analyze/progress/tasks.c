@@ -124,6 +124,13 @@ enum stance task_stance(const struct diagnosis *diagnosis, const struct thread *
                : STANCE_ANYONE;
 }
 
+bool loop_only_ticks(const struct diagnosis *diagnosis, const struct thread *thread)
+{
+    const struct wait_edge *wait = &thread_look(thread)->wait;
+    return wait->task && attributes_have(&wait->resource.attributes, ATTRIBUTE_EVENT_LOOP) &&
+           diagnosis_of_thread(diagnosis, thread)->movement.activity == ACTIVITY_TICKING;
+}
+
 bool task_moves_with_loop(const struct diagnosis *diagnosis, const struct thread *task)
 {
     const struct thread *runner = task_runner(diagnosis, task);

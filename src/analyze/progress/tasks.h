@@ -11,3 +11,5 @@ enum stance task_stance(const struct diagnosis *diagnosis, const struct thread *
 /* Its loop's thread moves, and nothing shows that this is on behalf of other tasks only. False for a thread.
  */
 bool task_moves_with_loop(const struct diagnosis *diagnosis, const struct thread *task);
+/* The thread runs a loop for its top task, and moves no more than some task's heartbeat would make it. */
+bool loop_only_ticks(const struct diagnosis *diagnosis, const struct thread *thread);

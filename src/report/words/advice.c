@@ -61,6 +61,10 @@ static const char *const plain_advice[CLUE_KIND_COUNT] = {
         "worker must not wait for an item of its own pool.",
     [FOUND_LOOP_NEEDS_ITSELF] = unblock_loop,
     [FOUND_LOOP_BLOCKED] = unblock_loop,
+    [FOUND_LOOP_NOT_WOKEN] = "asyncio's queues, events and futures are not thread-safe. From another thread, "
+                             "use them through loop.call_soon_threadsafe or run_coroutine_threadsafe.",
+    [FOUND_ITEMS_UNFINISHED] = "Call task_done() once for each get(), in a finally block. Look for a "
+                               "continue, an exception or an end mark that skips it.",
     [FOUND_DEATH] = crash,
     [FOUND_FAULT_LOOP] = crash,
     [FOUND_CRASH_HANDLER] = crash,

@@ -84,12 +84,14 @@ static const char *describe_producer(struct arena *arena, const struct attribute
                *name = attributes_name(attributes, ATTRIBUTE_PRODUCER_NAME);
     const char *error = attributes_name(attributes, ATTRIBUTE_PRODUCER_ERROR);
     int64_t status = attributes_number(attributes, ATTRIBUTE_PRODUCER_STATUS);
+    if (error && !name)
+        return arena_format(arena, "A future holds an exception: %s", error);
     name = name ? name : "unnamed";
     if (status < 0 && status > INT8_MIN)
-        return arena_format(arena, "Its child, pid %s, died of %s.", name,
+        return arena_format(arena, "A child, pid %s, died of %s.", name,
                             describe_signal(arena, (int)-status));
     if (status)
-        return arena_format(arena, "Its child, pid %s, ended with exit status %" PRId64 ".", name, status);
+        return arena_format(arena, "A child, pid %s, ended with exit status %" PRId64 ".", name, status);
     if (error)
         return arena_format(arena, "A future holds an exception, raised in %s: %s", name, error);
     return string_equals(kind, "thread") ? arena_format(arena, "The thread \"%s\" has ended.", name) : NULL;
@@ -116,6 +118,12 @@ void finding_append_failures(struct arena *arena, const struct diagnosis *diagno
         if (i == 0 || thread_is_unwinding(thread))
             append_exceptions(arena, diagnosis, thread, i > 0, lines);
         append_producer(arena, thread, lines);
+        shown += lines->count > count;
+    }
+    /* A parent that joins one child may be the only one to know that another has failed. */
+    for (size_t i = 0; i < finding->queued.count && shown == 0; i++) {
+        size_t count = lines->count;
+        append_producer(arena, finding->queued.items[i], lines);
         shown += lines->count > count;
     }
 }

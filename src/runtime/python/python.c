@@ -11,6 +11,7 @@
 #include "runtime/python/task_record.h"
 #include "runtime/python/values/values.h"
 #include "runtime/python/waits/holders.h"
+#include "runtime/python/waits/queues.h"
 #include "runtime/python/waits/waits.h"
 #include "runtime/types.h"
 
@@ -88,6 +89,7 @@ static void python_describe(void *state, struct inquiry *inquiry)
     scene_describe_values(scene, inquiry);
     scene_describe_tasks(scene, inquiry);
     scene_describe_work_items(scene);
+    scene_describe_queues(scene);
     scene_record_shared_locks(scene);
     scene_name_threads(scene);
     scene_digest(scene, &python->digests);

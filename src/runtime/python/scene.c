@@ -119,11 +119,43 @@ uint64_t scene_module(const struct python_scene *scene, const char *name)
                : 0;
 }
 
+/* The Thread objects by their idents, each from its start until its end. */
+static item_vector active_threads(const struct python_scene *scene)
+{
+    const struct python_reader *reader = &scene->reader;
+    return python_namespace(reader, python_attribute(reader, scene_module(scene, "threading"), "_active"));
+}
+
+/* A later thread may have got the ident. */
+struct python_thread *scene_thread_running(const struct python_scene *scene, uint64_t object)
+{
+    const struct python_reader *reader = &scene->reader;
+    struct python_thread *thread =
+        scene_thread_of(scene, python_integer(reader, python_attribute(reader, object, "_ident")));
+    for (size_t i = thread ? thread->stack.frames.count : 0; i-- > 0;)
+        if (frame_runs(&thread->stack.frames.items[i], "/threading.py", "_bootstrap_inner"))
+            return python_frame_local(reader, &thread->stack.frames.items[i], "self") == object ? thread
+                                                                                                : NULL;
+    return NULL;
+}
+
+bool thread_object_has_ended(const struct python_scene *scene, uint64_t object)
+{
+    const struct python_reader *reader = &scene->reader;
+    if (!python_is_instance(reader, object, "Thread") || scene_thread_running(scene, object) ||
+        !python_integer(reader, python_attribute(reader, object, "_ident")))
+        return false;
+    item_vector active = active_threads(scene);
+    VECTOR_EACH (item, &active)
+        if (item->value == object)
+            return false;
+    return active.count > 0;
+}
+
 void scene_name_threads(const struct python_scene *scene)
 {
     const struct python_reader *reader = &scene->reader;
-    item_vector active =
-        python_namespace(reader, python_attribute(reader, scene_module(scene, "threading"), "_active"));
+    item_vector active = active_threads(scene);
     VECTOR_EACH (item, &active) {
         const struct python_state *state = scene_state_of(scene, python_integer(reader, item->key));
         const char *name = python_string(reader, python_attribute(reader, item->value, "_name"));

@@ -35,7 +35,7 @@ struct python_scene {
     struct python_thread *threads;              /* in the view's order */
     VECTOR(const struct python_thread *) tasks; /* the pending ones, once they have been surveyed */
     /* What the files beside this one have found out, and would need again for the next thread. */
-    struct map *object_names, *lock_holders, *sources, *used_names, *task_frames;
+    struct map *object_names, *lock_holders, *sources, *used_names, *task_frames, *executors;
     struct work_survey *work;
 };
 
@@ -50,6 +50,10 @@ uint64_t scene_module(const struct python_scene *scene, const char *name);
 
 const struct python_state *scene_state_of(const struct python_scene *scene, uint64_t ident);
 struct python_thread *scene_thread_of(const struct python_scene *scene, uint64_t ident);
+
+/* The thread that runs a threading.Thread, or NULL if that has not started or has ended. */
+struct python_thread *scene_thread_running(const struct python_scene *scene, uint64_t object);
+bool thread_object_has_ended(const struct python_scene *scene, uint64_t object);
 
 /* The snapshot's frame for that instruction. */
 const struct frame *scene_frame(const struct python_scene *scene, const struct python_code *code,

@@ -167,13 +167,19 @@ static bool waits_for_own_loop(const struct task_survey *survey, const struct ev
                            : loop_watches(survey, loop, peer);
 }
 
-/* A handler for SIGTERM makes no server of a program that waits for its queue to be worked off. */
-bool loop_is_parked(const struct event_loop *loop)
+static bool top_task_awaits(const struct event_loop *loop, const char *file, const char *function)
 {
     const struct python_stack *stack = loop->top ? &loop->top->actor.stack : NULL;
-    bool drains =
-        stack && stack->frames.count > 1 && frame_runs(&stack->frames.items[1], "/asyncio/queues.py", "join");
-    return loop->listens || (loop->handles_signals && !drains);
+    return stack && stack->frames.count > 1 && frame_runs(&stack->frames.items[1], file, function);
+}
+
+/* A handler for SIGTERM makes no server of a program that waits for its queue to be worked off. Nor does a
+ * listener of one that cannot get rid of its data. */
+bool loop_is_parked(const struct event_loop *loop)
+{
+    if (top_task_awaits(loop, "/asyncio/streams.py", "drain"))
+        return false;
+    return loop->listens || (loop->handles_signals && !top_task_awaits(loop, "/asyncio/queues.py", "join"));
 }
 
 void loop_describe_wait(const struct task_survey *survey, const struct event_loop *loop)

@@ -22,6 +22,7 @@ struct task_reach {
     struct reach_code code;
     struct map *walks; /* by actor or loop */
     size_t budget, waits_followed;
+    bool *traced_threads; /* in the scene's order */
 };
 
 static struct reach_walk *begin_walk(struct task_reach *reach, const void *owner)
@@ -99,18 +100,26 @@ static void consider(struct wait_edge *wait, const struct reach_walk *walk, uint
         wait->reach = REACH_AT_LEAST;
 }
 
+static bool runs_polling_loop(const struct task_survey *survey, const struct python_thread *thread)
+{
+    VECTOR_EACH (loop, &survey->loops)
+        if ((*loop)->runner == thread)
+            return (*loop)->polls;
+    return false;
+}
+
 /* A thread without Python frames may call back with callables that cannot be seen, unless it sleeps on a
  * futex. */
-static void consider_threads(struct task_reach *reach, const struct async_task *waiter)
+static void consider_threads(struct task_reach *reach, const struct python_thread *waiter)
 {
     const struct python_scene *scene = reach->survey->scene;
-    struct wait_edge *wait = task_wait(waiter);
+    struct wait_edge *wait = &waiter->view->look->wait;
     for (size_t i = 0; i < scene->view->thread_count; i++) {
         const struct python_thread *thread = &scene->threads[i];
-        if (thread == waiter->loop->runner && waiter->loop->polls)
+        if (thread == waiter || runs_polling_loop(reach->survey, thread))
             continue;
         if (thread->stack.frames.count)
-            consider(wait, walk_actor(reach, thread, NULL), waiter->actor.awaited, thread->view->thread,
+            consider(wait, walk_actor(reach, thread, NULL), waiter->awaited, thread->view->thread,
                      &scene->view->snapshot->arena);
         else if (!wait_kind_has(thread->view->look->wait.resource.kind, TRAIT_OWNERLESS))
             wait->reach = REACH_AT_LEAST;
@@ -128,16 +137,17 @@ static bool may_be_exact(const struct async_task *task, bool failed_task_reaches
     return !is_signal || (!task->loop->listens && wait->reachers.count);
 }
 
-static void find_reachers(struct task_reach *reach, const struct async_task *waiter)
+/* For a task or a thread. True if a task that has failed is among them. */
+static bool list_reachers(struct task_reach *reach, const struct python_thread *waiter)
 {
     struct task_survey *survey = reach->survey;
-    struct wait_edge *wait = task_wait(waiter);
-    uint64_t object = waiter->actor.awaited;
+    struct wait_edge *wait = &waiter->view->look->wait;
+    uint64_t object = waiter->awaited;
     bool failed_task_reaches = false;
     wait->reach = REACH_EXACTLY;
     VECTOR_EACH (each, &survey->tasks) {
         const struct reach_walk *walk = walk_actor(reach, &(*each)->actor, &(*each)->object);
-        if (*each != waiter)
+        if (&(*each)->actor != waiter)
             consider(wait, walk, object, (*each)->record.thread, &survey->scene->view->snapshot->arena);
         failed_task_reaches |= !(*each)->object.pending && reach_walk_has(walk, object);
     }
@@ -145,7 +155,14 @@ static void find_reachers(struct task_reach *reach, const struct async_task *wai
     VECTOR_EACH (loop, &survey->loops)
         if (walk_loop(reach, *loop)->incomplete || reach_walk_has(walk_loop(reach, *loop), object))
             wait->reach = REACH_AT_LEAST;
-    wait->timed |= timer_reaches(reach, waiter->loop, object);
+    return failed_task_reaches;
+}
+
+static void find_reachers(struct task_reach *reach, const struct async_task *waiter)
+{
+    struct wait_edge *wait = task_wait(waiter);
+    bool failed_task_reaches = list_reachers(reach, &waiter->actor);
+    wait->timed |= timer_reaches(reach, waiter->loop, waiter->actor.awaited);
     if (!may_be_exact(waiter, failed_task_reaches))
         wait->reach = REACH_AT_LEAST;
 }
@@ -172,29 +189,97 @@ static void inherit_peers(const struct task_survey *survey, const struct async_t
             VECTOR_PUSH(&survey->scene->view->snapshot->arena, &wait->wakers, *peer);
 }
 
-static void follow_task(struct task_reach *reach, struct async_task *top)
+/* The actors that a needed task waits for, directly or not. */
+struct task_line {
+    VECTOR(struct async_task *) tasks;
+    VECTOR(const struct python_thread *) threads;
+};
+
+static void line_extend(struct task_reach *reach, struct task_line *line, const struct wait_edge *wait)
 {
-    struct task_survey *survey = reach->survey;
-    VECTOR(struct async_task *) line = {0};
-    VECTOR_PUSH(survey->reader->arena, &line, top);
+    const struct task_survey *survey = reach->survey;
+    VECTOR_EACH (task, &survey->tasks) {
+        if ((*task)->traced || !is_listed(wait, (*task)->record.thread->tid))
+            continue;
+        (*task)->traced = true;
+        VECTOR_PUSH(survey->reader->arena, &line->tasks, *task);
+    }
+    for (size_t i = 0; i < survey->scene->view->thread_count; i++) {
+        if (reach->traced_threads[i] || !is_listed(wait, survey->scene->threads[i].view->thread->tid))
+            continue;
+        reach->traced_threads[i] = true;
+        VECTOR_PUSH(survey->reader->arena, &line->threads, &survey->scene->threads[i]);
+    }
+}
+
+static void follow_task(struct task_reach *reach, struct task_line *line, size_t position)
+{
+    const struct async_task *task = line->tasks.items[position];
+    const struct wait_edge *wait = task_wait(task);
+    bool is_parked = wait->resource.kind == WAIT_EVENT && position == 0 &&
+                     (task->loop->listens || task->loop->handles_signals);
+    if (wait->rule == WAKERS_PROCESS && wait->reach == REACH_UNKNOWN && !is_parked) {
+        for (size_t i = 0; i <= position; i++)
+            find_failed_tasks(reach, line->tasks.items[i]);
+        find_reachers(reach, task);
+    }
+    line_extend(reach, line, wait);
+    inherit_peers(reach->survey, task);
+}
+
+static bool needs_any_of(const struct wait_edge *wait, const struct map *actors)
+{
+    VECTOR_EACH (waker, &wait->wakers)
+        if (map_find(actors, &waker->tid, sizeof waker->tid))
+            return wait->rule == WAKERS_ALL && !wait->timed;
+    return false;
+}
+
+/* The tasks that gave a thread its work can reach all that it uses, but do nothing until it is done. */
+static void drop_dependants(struct arena *scratch, const struct task_line *line,
+                            const struct thread_view *thread)
+{
+    struct wait_edge *wait = &thread->look->wait;
+    struct map *held_up = map_create(scratch);
+    *map_slot(held_up, &thread->thread->tid, sizeof(pid_t)) = held_up;
+    for (size_t i = line->tasks.count; i-- > 0;)
+        if (needs_any_of(task_wait(line->tasks.items[i]), held_up))
+            *map_slot(held_up, &line->tasks.items[i]->record.thread->tid, sizeof(pid_t)) = held_up;
+    size_t kept = 0;
+    VECTOR_EACH (reacher, &wait->reachers)
+        if (!map_find(held_up, reacher, sizeof *reacher))
+            wait->reachers.items[kept++] = *reacher;
+    wait->reachers.count = kept;
+}
+
+/* A worker behind to_thread is searched for here, task by task: through the loop, its thread would reach all
+ * that any task does. A signal handler may be anywhere, and a listener may start any task. */
+static void follow_thread(struct task_reach *reach, struct task_line *line,
+                          const struct python_thread *thread)
+{
+    struct wait_edge *wait = &thread->view->look->wait;
+    if (thread->awaited && wait->rule == WAKERS_PROCESS && wait->reach == REACH_UNKNOWN) {
+        list_reachers(reach, thread);
+        drop_dependants(reach->survey->reader->arena, line, thread->view);
+        VECTOR_EACH (loop, &reach->survey->loops)
+            if ((*loop)->listens || (*loop)->handles_signals)
+                wait->reach = REACH_AT_LEAST;
+    }
+    line_extend(reach, line, wait);
+}
+
+static void follow_line(struct task_reach *reach, struct async_task *top)
+{
+    struct task_line line = {0};
+    VECTOR_PUSH(reach->survey->reader->arena, &line.tasks, top);
     top->traced = true;
-    for (size_t i = 0; i < line.count && reach->waits_followed++ < WAIT_LIMIT; i++) {
-        const struct async_task *task = line.items[i];
-        const struct wait_edge *wait = task_wait(task);
-        bool is_parked = wait->resource.kind == WAIT_EVENT && task == top &&
-                         (top->loop->listens || top->loop->handles_signals);
-        if (wait->rule == WAKERS_PROCESS && !is_parked) {
-            for (size_t j = 0; j <= i; j++)
-                find_failed_tasks(reach, line.items[j]);
-            find_reachers(reach, task);
-        }
-        VECTOR_EACH (other, &survey->tasks) {
-            if ((*other)->traced || !is_listed(wait, (*other)->record.thread->tid))
-                continue;
-            (*other)->traced = true;
-            VECTOR_PUSH(survey->reader->arena, &line, *other);
-        }
-        inherit_peers(survey, task);
+    size_t tasks = 0, threads = 0;
+    while ((tasks < line.tasks.count || threads < line.threads.count) &&
+           reach->waits_followed++ < WAIT_LIMIT) {
+        if (tasks < line.tasks.count)
+            follow_task(reach, &line, tasks++);
+        else
+            follow_thread(reach, &line, line.threads.items[threads++]);
     }
 }
 
@@ -216,13 +301,14 @@ static void check_blocking_call(struct task_reach *reach, const struct event_loo
 
 void survey_find_reach(struct task_survey *survey)
 {
-    struct task_reach reach = {survey, reach_code_make(survey->scene), map_create(survey->reader->arena),
-                               SURVEY_BUDGET};
+    struct task_reach reach = {
+        survey, reach_code_make(survey->scene), map_create(survey->reader->arena), SURVEY_BUDGET,
+        .traced_threads = ARENA_NEW(survey->reader->arena, bool, survey->scene->view->thread_count)};
     if (survey->tasks.count > WALKED_TASK_LIMIT)
         return;
     VECTOR_EACH (loop, &survey->loops)
         check_blocking_call(&reach, *loop);
     for (size_t i = 0; i < survey->tasks.count; i++)
         if (survey->tasks.items[i]->needed && !survey->tasks.items[i]->traced)
-            follow_task(&reach, survey->tasks.items[i]);
+            follow_line(&reach, survey->tasks.items[i]);
 }

@@ -38,13 +38,14 @@ static void describe_socket(const struct task_survey *survey, const struct async
 {
     struct wait_edge *wait = task_wait(task);
     const struct socket *socket = socket_get(survey->inquiry, descriptor);
+    enum direction direction = wait->resource.kind == WAIT_SOCKET_WRITE ? DIRECTION_WRITE : DIRECTION_READ;
     bool without_timers = task->loop->polls && !task->loop->runner->view->look->wait.timed;
     wait->resource.name = socket->name;
     wait->resource.address = descriptor->inode;
-    wait->resource.traffic = socket->traffic[DIRECTION_READ];
+    wait->resource.traffic = socket->traffic[direction];
     socket_describe_connection(survey->inquiry, socket, without_timers, wait);
     if (!loop_is_parked(task->loop))
-        peers_add(survey->inquiry, descriptor, DIRECTION_READ, wait);
+        peers_add(survey->inquiry, descriptor, direction, wait);
 }
 
 /* A client library awaits an event or a future, which its protocol completes when data comes. */
@@ -55,7 +56,7 @@ static void find_connection(struct value_search *search, struct async_task *task
     uint64_t transport = operand_find(survey->scene, &task->actor, OPERAND_TRANSPORT, READ_DEPTH).object;
     if (!transport)
         return;
-    if (wait->resource.kind != WAIT_SOCKET_READ)
+    if (!wait_kind_has(wait->resource.kind, TRAIT_CHANNEL))
         *wait = (struct wait_edge){.resource.kind = WAIT_SOCKET_READ, .timed = wait->timed};
     task->actor.awaited = 0;
     struct descriptor *descriptor = search->lookups++ < LOOKUP_LIMIT ? socket_of(survey, transport) : NULL;
@@ -89,7 +90,8 @@ static void search_task(struct value_search *search, struct async_task *task)
         return;
     if (kind == WAIT_SLEEP)
         find_polled_path(search, task);
-    else if (kind == WAIT_EVENT || kind == WAIT_FUTURE || kind == WAIT_SOCKET_READ)
+    else if (kind == WAIT_EVENT || kind == WAIT_FUTURE || kind == WAIT_SOCKET_READ ||
+             kind == WAIT_SOCKET_WRITE)
         find_connection(search, task);
     values_find_url(survey->scene, survey->inquiry, &task->actor);
     actor_record_exception(survey->scene, &task->actor, task->handled);

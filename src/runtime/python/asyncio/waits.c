@@ -140,6 +140,13 @@ static void describe_child(const struct awaiting *awaiting)
     awaiting->wait->inferred = true;
 }
 
+/* asyncio.run ends by joining its executor's workers, in a further thread. */
+static void describe_executor_shutdown(const struct awaiting *awaiting)
+{
+    const struct python_scene *scene = awaiting->survey->scene;
+    wait_infer_holder(scene, awaiting->wait, scene_thread_running(scene, local(awaiting, "thread")));
+}
+
 /* The result may come from a pool, through run_in_executor or to_thread. */
 static void describe_result(const struct awaiting *awaiting, uint64_t future)
 {
@@ -147,8 +154,12 @@ static void describe_result(const struct awaiting *awaiting, uint64_t future)
     uint64_t source = future_source(&scene->reader, future);
     const struct thread *provider = work_provider(scene, source ? source : future);
     describe_wait_on(awaiting, future);
-    if (!provider)
+    if (!provider) {
+        executor_describe_wait(scene, (object_vector){&source, source != 0}, awaiting->wait);
+        if (awaiting->wait->wakers.count)
+            view_set_name(scene->view, awaiting->wait, ATTRIBUTE_OPERATION, "work in a process");
         return;
+    }
     wait_add_actor(scene, awaiting->wait, provider);
     awaiting->wait->rule = WAKERS_ALL;
     awaiting->wait->inferred = true;
@@ -195,6 +206,8 @@ static const struct async_call {
     {"/asyncio/selector_events.py", "sock_connect", NULL, "loop.sock_connect", WAIT_CONNECT},
     {"/asyncio/selector_events.py", "sock_accept", NULL, "loop.sock_accept", WAIT_ACCEPT},
     {"/asyncio/base_events.py", "serve_forever", NULL, "Server.serve_forever", WAIT_ACCEPT},
+    {"/asyncio/base_events.py", "shutdown_default_executor", NULL, "loop.shutdown_default_executor",
+     WAIT_JOIN, describe_executor_shutdown},
     {"/anyio/_backends/_asyncio.py", "__aexit__", "TaskGroup", "anyio.TaskGroup", WAIT_FUTURE,
      describe_group},
     {"/anyio/_backends/_asyncio.py", "acquire", "Lock", "anyio.Lock", WAIT_PYTHON_LOCK, describe_lock},

@@ -41,9 +41,8 @@ static void add_owing_workers(const struct python_scene *scene, uint64_t iterato
 static const struct python_thread *find_busy_pinner(const struct python_scene *scene, uint64_t iterator)
 {
     const struct python_reader *reader = &scene->reader;
-    uint64_t ident =
-        python_attribute(reader, python_attribute(reader, iterator, "_pin_memory_thread"), "_ident");
-    const struct python_thread *pinner = scene_thread_of(scene, python_integer(reader, ident));
+    const struct python_thread *pinner =
+        scene_thread_running(scene, python_attribute(reader, iterator, "_pin_memory_thread"));
     if (!pinner)
         return NULL;
     VECTOR_EACH (frame, &pinner->stack.frames)

@@ -1,9 +1,11 @@
 #include "runtime/python/pools/pool.h"
 
+#include "base/text.h"
 #include "runtime/python/waits/wakers.h"
 
 enum {
-    WORKER_LIMIT = 1024
+    WORKER_LIMIT = 1024,
+    WORK_LIMIT = 1024, /* futures */
 };
 
 /* Finalizers are numbered in order of creation, after their priority. */
@@ -29,6 +31,33 @@ static bool pool_lost_worker(const struct python_reader *reader, uint64_t pool)
     return false;
 }
 
+static bool is_pools_own(const char *file)
+{
+    return strstr(file, "/multiprocessing/") || strstr(file, "/concurrent/futures/");
+}
+
+static bool only_blocks(const char *file)
+{
+    return string_ends_with(file, "/threading.py") || string_ends_with(file, "/selectors.py") ||
+           string_ends_with(file, "/queue.py");
+}
+
+/* A pool's threads pass tasks and results on. One holds them up while it is in other code: an import that
+ * pickling needs, the iterator that gives the tasks, or a callback. */
+static void add_if_diverted(const struct python_scene *scene, const struct python_thread *thread,
+                            struct wait_edge *wait)
+{
+    bool in_other_code = false;
+    for (size_t i = 0; thread && i < thread->stack.frames.count; i++) {
+        const char *file = thread->stack.frames.items[i].code->file;
+        if (in_other_code && is_pools_own(file)) {
+            wait_add_actor(scene, wait, thread->view->thread);
+            return;
+        }
+        in_other_code |= !is_pools_own(file) && !only_blocks(file);
+    }
+}
+
 void pool_describe_wait(const struct python_scene *scene, uint64_t object, struct wait_edge *wait)
 {
     const struct python_reader *reader = &scene->reader;
@@ -36,11 +65,25 @@ void pool_describe_wait(const struct python_scene *scene, uint64_t object, struc
         python_is_instance(reader, object, "Pool") ? object : python_attribute(reader, object, "_pool");
     if (!python_is_instance(reader, pool, "Pool"))
         return;
+    uint64_t result_handler = python_attribute(reader, pool, "_result_handler");
+    if (thread_object_has_ended(scene, result_handler)) {
+        bool terminated = string_equals(
+            python_string(reader, python_attribute(reader, result_handler, "_state")), "TERMINATE");
+        view_set_name(scene->view, wait, ATTRIBUTE_POOL_ENDED, terminated ? "terminated" : "failed");
+        wait->reach = REACH_EXACTLY;
+        return;
+    }
     view_set_flag(scene->view, wait, ATTRIBUTE_LOST_WORKER, pool_lost_worker(reader, pool));
     object_vector workers = {0};
     python_sequence(reader, python_attribute(reader, pool, "_pool"), WORKER_LIMIT, &workers);
     VECTOR_EACH (worker, &workers)
         wait_add_process(scene, wait, *worker);
+    if (wait->wakers.count == 0) /* a ThreadPool */
+        return;
+    add_if_diverted(scene, scene_thread_running(scene, python_attribute(reader, pool, "_task_handler")),
+                    wait);
+    add_if_diverted(scene, scene_thread_running(scene, result_handler), wait);
+    wait->reach = REACH_EXACTLY;
 }
 
 /* Its variables were a function's before 3.9, and are now a thread's attributes. */
@@ -53,39 +96,71 @@ static item_vector manager_variables(const struct python_reader *reader, const s
                       : (item_vector){0};
 }
 
-static bool manager_has_future(const struct python_reader *reader, item_vector manager, uint64_t future)
-{
-    item_vector pending =
-        python_dict_items(reader, python_items_find(reader, manager, "pending_work_items"), WORKER_LIMIT);
-    VECTOR_EACH (item, &pending)
-        if (python_attribute(reader, item->value, "future") == future)
-            return true;
-    return false;
-}
-
-void executor_describe_wait(const struct python_scene *scene, uint64_t future, struct wait_edge *wait)
+/* Maps each of its pending futures to one wait, which has the executor's wakers. */
+static void note_executor(const struct python_scene *scene, const struct python_thread *thread,
+                          item_vector manager)
 {
     const struct python_reader *reader = &scene->reader;
-    for (size_t i = 0; future && i < scene->view->thread_count; i++)
-        VECTOR_EACH (frame, &scene->threads[i].stack.frames) {
-            item_vector manager = manager_variables(reader, frame);
-            if (!manager.count || !manager_has_future(reader, manager, future))
-                continue;
-            item_vector workers =
-                python_dict_items(reader, python_items_find(reader, manager, "processes"), WORKER_LIMIT);
-            VECTOR_EACH (worker, &workers)
-                wait_add_process(scene, wait, worker->value);
-        }
+    struct wait_edge *model = ARENA_NEW(reader->arena, struct wait_edge, 1);
+    item_vector workers =
+        python_dict_items(reader, python_items_find(reader, manager, "processes"), WORKER_LIMIT);
+    VECTOR_EACH (worker, &workers)
+        wait_add_process(scene, model, worker->value);
+    uint64_t feeder = python_attribute(reader, python_items_find(reader, manager, "call_queue"), "_thread");
+    add_if_diverted(scene, scene_thread_running(scene, feeder), model);
+    add_if_diverted(scene, thread, model);
+    item_vector pending =
+        python_dict_items(reader, python_items_find(reader, manager, "pending_work_items"), WORK_LIMIT);
+    VECTOR_EACH (item, &pending) {
+        uint64_t future = python_attribute(reader, item->value, "future");
+        *map_slot(scene->executors, &future, sizeof future) = model;
+    }
 }
 
-void pool_describe_worker(const struct python_scene *scene, const struct python_thread *thread)
+static const struct wait_edge *executor_of(struct python_scene *scene, uint64_t future)
+{
+    if (scene->executors)
+        return map_find(scene->executors, &future, sizeof future);
+    scene->executors = map_create(scene->reader.arena);
+    for (size_t i = 0; i < scene->view->thread_count; i++)
+        VECTOR_EACH (frame, &scene->threads[i].stack.frames) {
+            item_vector manager = manager_variables(&scene->reader, frame);
+            if (manager.count)
+                note_executor(scene, &scene->threads[i], manager);
+        }
+    return map_find(scene->executors, &future, sizeof future);
+}
+
+static bool is_unfinished_future(const struct python_reader *reader, uint64_t object)
+{
+    const char *state = python_is_instance(reader, object, "Future")
+                            ? python_string(reader, python_attribute(reader, object, "_state"))
+                            : NULL;
+    return string_equals(state, "PENDING") || string_equals(state, "RUNNING");
+}
+
+void executor_describe_wait(struct python_scene *scene, object_vector futures, struct wait_edge *wait)
+{
+    const struct wait_edge *executor = NULL;
+    for (size_t i = 0; i < futures.count && !executor; i++)
+        executor = executor_of(scene, futures.items[i]);
+    if (!executor || !executor->wakers.count)
+        return;
+    VECTOR_EACH (waker, &executor->wakers)
+        VECTOR_PUSH(&scene->view->snapshot->arena, &wait->wakers, *waker);
+    VECTOR_EACH (future, &futures)
+        if (executor_of(scene, *future) != executor && is_unfinished_future(&scene->reader, *future))
+            return;
+    wait->reach = REACH_EXACTLY;
+}
+
+bool pool_worker_awaits_task(const struct python_thread *thread)
 {
     size_t caller = thread->library_frames;
     if (caller == 0 || caller >= thread->stack.frames.count)
-        return;
+        return false;
     const struct python_frame *frames = thread->stack.frames.items;
     bool is_worker = frame_runs(&frames[caller], "/multiprocessing/pool.py", "worker") ||
                      frame_runs(&frames[caller], "/concurrent/futures/process.py", "_process_worker");
-    view_set_flag(scene->view, &thread->view->look->wait, ATTRIBUTE_AWAITS_TASK,
-                  is_worker && frame_runs(&frames[caller - 1], "/multiprocessing/queues.py", "get"));
+    return is_worker && frame_runs(&frames[caller - 1], "/multiprocessing/queues.py", "get");
 }

@@ -57,7 +57,7 @@ static void find_reachers(void *context, struct thread_view *waiter)
     const struct python_scene *scene = survey->scene;
     uint64_t object = scene->threads[waiter - scene->view->threads].awaited;
     struct wait_edge *wait = &waiter->look->wait;
-    if (!object)
+    if (!object || wait->reach != REACH_UNKNOWN)
         return;
     wait->reach = REACH_EXACTLY;
     for (size_t i = 0; i < scene->view->thread_count; i++) {

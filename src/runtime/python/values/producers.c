@@ -1,4 +1,5 @@
-/* The main thread waits on a queue, and a child, thread or future that may have fed it has ended.
+/* The main thread, or one that it joins, waits on a queue or the like, and a child, thread or future that may
+ * have fed it has ended.
  *
  * Nothing records who feeds a queue. A child counts if it failed, and a thread or a future only if no living
  * thread can reach the object.
@@ -79,12 +80,20 @@ static struct producer failed_process(const struct python_scene *scene, uint64_t
                              .status = status};
 }
 
+/* The exception of a concurrent.futures.Future, or of a result of multiprocessing.Pool. */
+static uint64_t exception_of(const struct python_reader *reader, uint64_t object)
+{
+    if (python_is_instance(reader, object, "Future"))
+        return python_attribute(reader, object, "_exception");
+    uint64_t success =
+        python_is_instance(reader, object, "ApplyResult") ? python_attribute(reader, object, "_success") : 0;
+    return success && !python_integer(reader, success) ? python_attribute(reader, object, "_value") : 0;
+}
+
 static struct producer failed_future(const struct python_scene *scene, uint64_t object)
 {
-    if (!python_is_instance(&scene->reader, object, "Future"))
-        return (struct producer){0};
-    struct exception error =
-        python_exception_read(scene, python_attribute(&scene->reader, object, "_exception"));
+    uint64_t exception = exception_of(&scene->reader, object);
+    struct exception error = exception ? python_exception_read(scene, exception) : (struct exception){0};
     if (!error.type)
         return (struct producer){0};
     return (struct producer){"future", error.function,
@@ -92,18 +101,11 @@ static struct producer failed_future(const struct python_scene *scene, uint64_t 
                                              error.message ? ": " : "", error.message ? error.message : "")};
 }
 
-/* A thread is in threading._active from its start until its end. */
 static struct producer ended_thread(const struct python_scene *scene, uint64_t object)
 {
     const struct python_reader *reader = &scene->reader;
-    if (!python_is_instance(reader, object, "Thread") ||
-        !python_integer(reader, python_attribute(reader, object, "_ident")))
+    if (!thread_object_has_ended(scene, object))
         return (struct producer){0};
-    item_vector active =
-        python_namespace(reader, python_attribute(reader, scene_module(scene, "threading"), "_active"));
-    VECTOR_EACH (item, &active)
-        if (item->value == object)
-            return (struct producer){0};
     return (struct producer){"thread", python_string(reader, python_attribute(reader, object, "_name"))};
 }
 
@@ -136,9 +138,11 @@ static const char *last_printed_error(const struct python_scene *scene)
     return is_error ? urls_without_secrets(scene->view->snapshot, line) : NULL;
 }
 
-static struct producer find_in_process(const struct python_scene *scene, const struct python_thread *thread)
+static struct producer find_in_process(const struct python_scene *scene,
+                                       const struct python_thread *main_thread,
+                                       const struct python_thread *thread)
 {
-    object_vector objects = objects_at_hand(&scene->reader, thread);
+    object_vector objects = objects_at_hand(&scene->reader, main_thread);
     struct producer found = first_among(scene, &objects, failed_future);
     if (found.kind)
         return found;
@@ -152,32 +156,59 @@ static struct producer find_among_children(const struct python_scene *scene, con
                                            const struct python_thread *thread)
 {
     struct producer found = failed_zombie(inquiry);
-    object_vector objects = found.kind ? (object_vector){0} : objects_at_hand(&scene->reader, thread);
-    return found.kind ? found : first_among(scene, &objects, failed_process);
+    if (found.kind)
+        return found;
+    object_vector objects = objects_at_hand(&scene->reader, thread);
+    found = first_among(scene, &objects, failed_process);
+    return found.kind ? found : first_among(scene, &objects, failed_future);
 }
 
+/* A pool's results are left out: it answers for its workers, and has rules of its own. */
 static bool awaits_other_process(const struct python_thread *thread)
 {
     const struct wait_edge *wait = &thread->view->look->wait;
     const struct python_frame *call =
         thread->library_frames ? &thread->stack.frames.items[thread->library_frames - 1] : NULL;
-    return call && string_matches_glob(call->code->file, "*/multiprocessing/*") &&
-           (wait->resource.kind == WAIT_PIPE_READ || wait->resource.kind == WAIT_SOCKET_READ ||
-            wait->resource.kind == WAIT_POLL || wait->resource.kind == WAIT_QUEUE);
+    if (wait->resource.kind == WAIT_BARRIER) /* multiprocessing's has threading's code */
+        return wait->resource.shared;
+    return call && strstr(call->code->file, "/multiprocessing/") &&
+           !string_ends_with(call->code->file, "/pool.py");
+}
+
+static bool only_main_reaches(const struct python_scene *scene, const struct wait_edge *wait)
+{
+    VECTOR_EACH (tid, &wait->reachers)
+        if (*tid != scene->view->process->pid)
+            return false;
+    return wait_kind_has(wait->resource.kind, TRAIT_RESULT) && wait->reach == REACH_EXACTLY &&
+           wait->wakers.count == 0;
+}
+
+static const struct python_thread *joined_or_self(const struct python_scene *scene,
+                                                  const struct python_thread *thread)
+{
+    const struct wait_edge *wait = &thread->view->look->wait;
+    for (size_t i = 0;
+         wait->resource.kind == WAIT_JOIN && wait->wakers.count && i < scene->view->thread_count; i++)
+        if (scene->threads[i].view->thread->tid == wait->wakers.items[0].tid)
+            return &scene->threads[i];
+    return thread;
 }
 
 void values_find_dead_producer(const struct python_scene *scene, struct inquiry *inquiry,
                                const struct python_thread *thread)
 {
-    struct wait_edge *wait = &thread->view->look->wait;
     if (thread->view->thread->tid != scene->view->process->pid)
         return;
+    const struct python_thread *waiter = joined_or_self(scene, thread);
+    struct wait_edge *wait = &waiter->view->look->wait;
     struct producer found = {0};
-    if (awaits_other_process(thread))
+    if (attributes_have(&wait->resource.attributes, ATTRIBUTE_POOL_ENDED))
+        view_set_name(scene->view, wait, ATTRIBUTE_PRINTED_ERROR, last_printed_error(scene));
+    else if (waiter == thread && awaits_other_process(thread))
         found = find_among_children(scene, inquiry, thread);
-    else if (wait_kind_has(wait->resource.kind, TRAIT_RESULT) && wait->reach == REACH_EXACTLY &&
-             wait->reachers.count == 0 && wait->wakers.count == 0)
-        found = find_in_process(scene, thread);
+    else if (only_main_reaches(scene, wait))
+        found = find_in_process(scene, thread, waiter);
     if (!found.kind)
         return;
     view_set_name(scene->view, wait, ATTRIBUTE_PRODUCER, found.kind);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "runtime/python/objects/naming.h"
 #include "runtime/python/pools/pool.h"
+#include "runtime/python/pools/work_items.h"
 #include "runtime/python/waits/holders.h"
 #include "runtime/python/waits/sleeper.h"
 #include "runtime/python/waits/wakers.h"
@@ -114,12 +115,23 @@ static uint64_t awaited_object(const struct python_sleeper *sleeper)
 /* The call may be one on a future, or on many, as Executor.map is. */
 static void lead_to_workers(const struct python_sleeper *sleeper, uint64_t object)
 {
-    const struct python_scene *scene = sleeper->scene;
+    struct python_scene *scene = sleeper->scene;
+    bool needs_all;
     pool_describe_wait(scene, object, sleeper->wait);
-    for (size_t i = 0; i < sleeper->thread->library_frames && sleeper->wait->wakers.count == 0; i++) {
-        const struct python_frame *frame = &sleeper->thread->stack.frames.items[i];
-        if (frame_runs(frame, "/concurrent/futures/_base.py", "result"))
-            executor_describe_wait(scene, python_frame_local(&scene->reader, frame, "self"), sleeper->wait);
+    if (sleeper->wait->reach == REACH_UNKNOWN)
+        executor_describe_wait(scene, thread_awaited_results(&scene->reader, sleeper->thread, &needs_all),
+                               sleeper->wait);
+}
+
+static void wait_refine_semlock(const struct python_sleeper *sleeper)
+{
+    struct semlock semlock = semlock_read(sleeper->scene, sleeper->lock.object);
+    sleeper->wait->resource.address = semlock.identity ? semlock.identity : sleeper->wait->resource.address;
+    if (semlock.maximum != 1) {
+        sleeper->wait->resource.kind = WAIT_SEMAPHORE;
+        view_set_name(sleeper->scene->view, sleeper->wait, ATTRIBUTE_OPERATION, "multiprocessing.Semaphore");
+    } else if (sleeper->thread->library_frames > 0) { /* a bare acquire() may be waiting for a signal */
+        wait_infer_holder(sleeper->scene, sleeper->wait, scene_thread_of(sleeper->scene, semlock.holder));
     }
 }
 
@@ -135,19 +147,12 @@ static bool decode_library_call(const struct python_sleeper *sleeper)
         object_name(sleeper->scene, sleeper->thread, sleeper->thread->library_frames, object);
     if (call->kind == WAIT_FUTURE)
         lead_to_workers(sleeper, object);
+    /* The readers of a multiprocessing queue take turns at its pipe, by a lock. A pool's idle workers would
+     * only crowd a cycle. */
+    if (call->kind == WAIT_QUEUE && !pool_worker_awaits_task(sleeper->thread) &&
+        frame_runs(sleeper_frame(sleeper), "/multiprocessing/synchronize.py", "__enter__"))
+        wait_refine_semlock(sleeper);
     return true;
-}
-
-static void wait_refine_semlock(const struct python_sleeper *sleeper)
-{
-    struct semlock semlock = semlock_read(sleeper->scene, sleeper->lock.object);
-    sleeper->wait->resource.address = semlock.identity ? semlock.identity : sleeper->wait->resource.address;
-    if (semlock.maximum != 1) {
-        sleeper->wait->resource.kind = WAIT_SEMAPHORE;
-        view_set_name(sleeper->scene->view, sleeper->wait, ATTRIBUTE_OPERATION, "multiprocessing.Semaphore");
-    } else if (sleeper->thread->library_frames > 0) { /* a bare acquire() may be waiting for a signal */
-        wait_infer_holder(sleeper->scene, sleeper->wait, scene_thread_of(sleeper->scene, semlock.holder));
-    }
 }
 
 static bool decode_lock(const struct python_sleeper *sleeper)

@@ -114,5 +114,5 @@ struct semlock semlock_read(const struct python_scene *scene, uint64_t object)
         return (struct semlock){0};
     const struct mapping *mapping = target_mapping_at(reader->target, fields.handle);
     return (struct semlock){mapping ? mapping->inode : 0, fields.count > 0 ? fields.last_ident : 0,
-                            fields.maximum};
+                            fields.maximum, python_int32(reader, fields.handle)};
 }

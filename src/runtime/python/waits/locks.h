@@ -45,7 +45,7 @@ bool lock_find(const struct python_scene *scene, const struct python_thread *thr
 struct semlock {
     uint64_t identity; /* the same in every process: the inode of its shared memory, or 0 in a core file */
     uint64_t holder;   /* an ident, or 0 unless a thread of this process holds it */
-    int32_t maximum;
+    int32_t maximum, value;
 };
 
 /* All zero for any other object. */

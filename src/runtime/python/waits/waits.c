@@ -1,5 +1,6 @@
 #include "runtime/python/waits/waits.h"
 
+#include "attach/proc.h"
 #include "runtime/python/objects/naming.h"
 #include "runtime/python/pools/loader.h"
 #include "runtime/python/pools/pool.h"
@@ -21,6 +22,25 @@ static void describe_polling(const struct python_sleeper *sleeper)
     }
 }
 
+/* communicate() reads to the end of the pipes before it reaps the child. */
+static bool reads_from_ended_child(const struct python_sleeper *sleeper)
+{
+    const struct python_scene *scene = sleeper->scene;
+    const struct python_reader *reader = &scene->reader;
+    for (size_t i = 0; scene->view->target->live && i < sleeper->thread->library_frames; i++) {
+        const struct python_frame *frame = &sleeper->thread->stack.frames.items[i];
+        if (!frame_runs(frame, "/subprocess.py", "communicate"))
+            continue;
+        uint64_t popen = python_frame_local(reader, frame, "self");
+        if (python_unless_none(reader, python_attribute(reader, popen, "returncode")))
+            return true;
+        pid_t pid = popen_outer_pid(scene, popen);
+        struct proc_stat stat;
+        return pid && proc_read_stat(pid, &stat) && stat.state == 'Z';
+    }
+    return false;
+}
+
 static void describe_system_wait(const struct python_sleeper *sleeper)
 {
     const struct library_call *call = sleeper->call;
@@ -29,6 +49,9 @@ static void describe_system_wait(const struct python_sleeper *sleeper)
     if (call->retries && call->kind != WAIT_UNKNOWN && sleeper->wait->resource.kind == WAIT_SLEEP)
         describe_polling(sleeper);
     view_set_name(sleeper->scene->view, sleeper->wait, ATTRIBUTE_OPERATION, call->detail);
+    if (call->kind == WAIT_CHILD && wait_kind_has(sleeper->wait->resource.kind, TRAIT_CHANNEL))
+        view_set_flag(sleeper->scene->view, sleeper->wait, ATTRIBUTE_CHILD_ENDED,
+                      reads_from_ended_child(sleeper));
     if (call->kind == WAIT_QUEUE)
         view_set_name(sleeper->scene->view, sleeper->wait, ATTRIBUTE_VARIABLE,
                       object_name(sleeper->scene, sleeper->thread, sleeper->thread->library_frames,
@@ -43,7 +66,12 @@ static void describe_remote_wait(const struct python_sleeper *sleeper)
     uint64_t object = call_object(sleeper->scene, thread);
     wait_restate(sleeper, sleeper->call->kind, object, sleeper->call->detail);
     sleeper->wait->resource.address = object;
-    sleeper->wait->resource.name = object_name(sleeper->scene, thread, thread->library_frames, object);
+    size_t caller = thread->library_frames;
+    /* A Manager's proxy has a method of its own between the program and the call. */
+    caller += caller + 1 < thread->stack.frames.count &&
+              frame_runs_method(&sleeper->scene->reader, &thread->stack.frames.items[caller], "", NULL,
+                                "BaseProxy");
+    sleeper->wait->resource.name = object_name(sleeper->scene, thread, caller, object);
     sleeper->wait->rule = WAKERS_OPEN;
 }
 
@@ -74,5 +102,5 @@ void thread_describe_wait(struct python_scene *scene, struct python_thread *thre
         !thread->view->task.call.active)
         return;
     describe_sleep(&sleeper);
-    pool_describe_worker(scene, thread);
+    view_set_flag(scene->view, sleeper.wait, ATTRIBUTE_AWAITS_TASK, pool_worker_awaits_task(thread));
 }

@@ -46,11 +46,16 @@ void wait_set_owner(const struct python_scene *scene, struct wait_edge *wait, ui
         wait->rule = WAKERS_GONE;
 }
 
-bool wait_add_child(const struct python_scene *scene, struct wait_edge *wait, uint64_t popen)
+pid_t popen_outer_pid(const struct python_scene *scene, uint64_t popen)
 {
     const struct python_reader *reader = &scene->reader;
     pid_t inner = (pid_t)python_integer(reader, python_attribute(reader, popen, "pid"));
-    pid_t pid = inner > 0 ? child_outer_pid(scene->view, inner) : 0;
+    return inner > 0 ? child_outer_pid(scene->view, inner) : 0;
+}
+
+bool wait_add_child(const struct python_scene *scene, struct wait_edge *wait, uint64_t popen)
+{
+    pid_t pid = popen_outer_pid(scene, popen);
     if (pid)
         VECTOR_PUSH(&scene->view->snapshot->arena, &wait->wakers, (struct waker){pid, 0});
     return pid;

@@ -8,6 +8,8 @@ void wait_add_actor(const struct python_scene *scene, struct wait_edge *wait, co
 bool wait_add_process(const struct python_scene *scene, struct wait_edge *wait, uint64_t process);
 /* The same for the Popen of multiprocessing or of subprocess. */
 bool wait_add_child(const struct python_scene *scene, struct wait_edge *wait, uint64_t popen);
+/* Our id for the child that such a Popen stands for, or 0. */
+pid_t popen_outer_pid(const struct python_scene *scene, uint64_t popen);
 
 /* Makes the holder the wait's one waker. */
 void wait_set_holder(const struct python_scene *scene, struct wait_edge *wait,
