@@ -9,6 +9,8 @@ enum {
     SIGNATURE_SPACE = 64,
     FUNCTION_SEARCH_SIZE = 512,
     OPENING_SIZE = 32,
+    MOST_PATHS = 16,
+    LONGEST_PATH = 160, /* in bytes */
 };
 
 /* A page of a file that is not in memory may lie past the file's end, which gives SIGBUS. */
@@ -126,6 +128,48 @@ code_call_vector abi_find_calls(const struct target *target, struct arena *arena
         if (call.callee)
             VECTOR_PUSH(arena, &calls, call);
         track_addresses(&fixed, &next, start + at);
+    }
+    return calls;
+}
+
+struct code_path {
+    uint64_t start;
+    int calls_passed;
+};
+
+typedef VECTOR(struct code_path) code_path_vector;
+
+static void add_path(struct arena *arena, code_path_vector *paths, struct code_path path)
+{
+    VECTOR_EACH (known, paths)
+        if (known->start == path.start)
+            return;
+    if (paths->count < MOST_PATHS)
+        VECTOR_PUSH(arena, paths, path);
+}
+
+code_call_vector abi_find_next_calls(const struct target *target, struct arena *arena, uint64_t start,
+                                     int between)
+{
+    code_call_vector calls = {0};
+    code_path_vector paths = {0};
+    add_path(arena, &paths, (struct code_path){start});
+    for (size_t i = 0; i < paths.count; i++) {
+        struct code_path path = paths.items[i];
+        unsigned char code[LONGEST_PATH];
+        size_t size = target_read_some(target, path.start, code, sizeof code);
+        struct instruction next = {0};
+        for (size_t at = 0; next.effect < EFFECT_JUMP && path.calls_passed <= between && at < size &&
+                            instruction_decode(code + at, size - at, &next);) {
+            at += next.length;
+            uint64_t after = path.start + at;
+            if ((next.effect == EFFECT_BRANCH || next.effect == EFFECT_JUMP) && next.amount)
+                add_path(arena, &paths, (struct code_path){after + (uint64_t)next.amount, path.calls_passed});
+            if (next.effect != EFFECT_CALL)
+                continue;
+            path.calls_passed++;
+            VECTOR_PUSH(arena, &calls, {after, callee_of(target, &next, after)});
+        }
     }
     return calls;
 }

@@ -88,6 +88,13 @@ struct stack_words view_stack_words(const struct process_view *view, const struc
     return (struct stack_words){start, read ? count : 0, words};
 }
 
+const char *view_name_function(const struct process_view *view, const struct machine_frame *frame)
+{
+    const struct frame *const *frames;
+    size_t count = unwind_describe(view->space, view->snapshot, frame, &frames);
+    return frames[count - 1]->name;
+}
+
 bool view_is_inside(const struct thread_view *thread, const char *glob, size_t depth)
 {
     const struct stack *stack = thread->look->stack;

@@ -47,6 +47,8 @@ struct stack_words {
 
 /* The part of the thread's stack that its frames use, innermost first; of a deep stack only the top. */
 struct stack_words view_stack_words(const struct process_view *view, const struct thread_view *thread);
+/* The function that the frame's code belongs to, and not one that was inlined into it. May be NULL. */
+const char *view_name_function(const struct process_view *view, const struct machine_frame *frame);
 /* Whether one of the thread's innermost frames has a normalised name that matches. */
 bool view_is_inside(const struct thread_view *thread, const char *glob, size_t depth);
 

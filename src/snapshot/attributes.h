@@ -55,7 +55,8 @@ enum attribute_type {
     X(ATTRIBUTE_PEER, "peer", NUMBER) /* or MATCHES_ANY */                                                   \
     X(ATTRIBUTE_TAG, "tag", NUMBER)   /* or MATCHES_ANY */                                                   \
     X(ATTRIBUTE_SENDING, "sending", FLAG)                                                                    \
-    X(ATTRIBUTE_PROBING, "probing", FLAG) /* it only waits to hear of the message */                         \
+    X(ATTRIBUTE_PROBING, "probing", FLAG)             /* it only waits to hear of the message */             \
+    X(ATTRIBUTE_BETWEEN_POLLS, "between-polls", FLAG) /* it sleeps in a loop that asks for the message */    \
     X(ATTRIBUTE_NONBLOCKING, "nonblocking",                                                                  \
       FLAG)                           /* for the steps of a collective that was started earlier */           \
     X(ATTRIBUTE_SIZE, "size", NUMBER) /* in bytes */                                                         \

@@ -51,6 +51,7 @@ def diagnose(start, tmp_path):
     ("ompi5-ucx", "probe_first", "stuck", ["MPI_Probe from rank 0, tag 6"]),
     ("ompi4", "nonblocking_collective", "stuck", ["MPI_Wait for a nonblocking collective, MPI_COMM_WORLD",
                                                   "must start that nonblocking"]),
+    ("ompi4", "nap_for_wrong_tag", "unknown", ["one tag", "MPI_Iprobe", "tag 42", "between sleeps"]),
     ("ompi4", "hidden_roots", "stuck", ["its messages do not match"]),
 ])
 def test_the_mistake_is_named(diagnose, mpi, mode, verdict, words):
@@ -105,9 +106,16 @@ def test_fortran(diagnose, binding):
     assert "MPI_Recv of 32 bytes from rank 1, tag 9" in screen
 
 
-def test_mpi4py(diagnose):
-    _, screen = diagnose("ompi4", "/usr/bin/python3", HANGS / "mpi_waits.py")
-    assert "from rank 1, tag 9" in screen and "trade_rims" in screen
+@pytest.mark.parametrize("function", ["trade_rims", "poll_for_rims"])
+def test_mpi4py(diagnose, function):
+    _, screen = diagnose("ompi4", "/usr/bin/python3", HANGS / "mpi_waits.py", function)
+    assert "from rank 1, tag 9" in screen and function in screen
+
+
+def test_a_paced_loop_that_probes_moves(start, tmp_path):
+    job = start(*MPIS["ompi4"].command(tmp_path, 2, MPIS["ompi4"].build(), "nap_between_steps"), asleep=False)
+    parsed = report("--window", "1s", job.pid)
+    assert (parsed["verdict"], parsed["findings"]) == ("progressing", [])
 
 
 @pytest.mark.parametrize("mpi, mode, ranks", [

@@ -225,7 +225,25 @@ STEP keep_file_locked(void)
     flock(open("results", O_CREAT | O_WRONLY, 0600), LOCK_EX);
 }
 
+STEP nap_for_wrong_tag(void)
+{
+    if (rank == 0)
+        MPI_Send(outbox, 4, MPI_DOUBLE, 1, 41, WORLD);
+    for (int arrived = 0; rank == 1 && !arrived; usleep(10000))
+        MPI_Iprobe(0, 42, WORLD, &arrived, MPI_STATUS_IGNORE);
+}
+
 /* The rest are healthy. */
+
+/* A paced job, which asks for orders at each step. */
+STEP nap_between_steps(void)
+{
+    int arrived = 0;
+    for (volatile long step = 0; !arrived; step++) {
+        MPI_Iprobe(1 - rank, 42, WORLD, &arrived, MPI_STATUS_IGNORE);
+        usleep(10000);
+    }
+}
 
 STEP count_in_window(void)
 {
@@ -330,6 +348,8 @@ int main(int argc, char **argv)
         MODE(keep_window_locked),
         MODE(keep_file_locked),
         MODE(count_in_window),
+        MODE(nap_for_wrong_tag),
+        MODE(nap_between_steps),
         MODE(pass_token),
 #if MPI_VERSION >= 4
         MODE(large_count),

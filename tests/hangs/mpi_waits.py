@@ -1,4 +1,7 @@
-"""Two ranks that each receive first, through mpi4py."""
+"""Two ranks that each receive first, through mpi4py. The argument names the function."""
+import sys
+import time
+
 from mpi4py import MPI
 
 
@@ -6,7 +9,13 @@ def trade_rims(world):
     world.recv(source=1 - world.rank, tag=9)
 
 
+def poll_for_rims(world):
+    request = world.irecv(source=1 - world.rank, tag=9)
+    while not request.test()[0]:
+        time.sleep(0.01)
+
+
 MPI.COMM_WORLD.Barrier()
 if MPI.COMM_WORLD.rank == 0:
     print("READY", flush=True)
-trade_rims(MPI.COMM_WORLD)
+globals()[sys.argv[1]](MPI.COMM_WORLD)

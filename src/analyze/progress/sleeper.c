@@ -100,7 +100,9 @@ static void compare_states(const struct diagnosis *diagnosis, const struct look_
 {
     const struct resource *resource = &history->last->wait.resource;
     bool elsewhere = history->timed == history->looks.count && !history->same_stack;
-    bool stepped = resource->kind == WAIT_SLEEP && !history->same_state;
+    bool sleeps =
+        resource->kind == WAIT_SLEEP || attributes_have(&resource->attributes, ATTRIBUTE_BETWEEN_POLLS);
+    bool stepped = sleeps && !history->same_state;
     if (elsewhere || (stepped && !library_backs_off(diagnosis, history)))
         movement->signals |= SIGNAL_MASK(MOVED_STATE);
     else if (stepped || attributes_have(&resource->attributes, ATTRIBUTE_EVENT_LOOP) ||

@@ -52,6 +52,8 @@ const char *describe_operands(struct arena *arena, const struct attributes *attr
         text_append_format(&out, "%s%s", out.length ? ", " : " on ", NAME(GROUP));
     if (HAS(OTHER_REQUESTS))
         text_append_format(&out, ", and %" PRId64 " more", NUMBER(OTHER_REQUESTS));
+    if (HAS(BETWEEN_POLLS))
+        text_append(&out, ", between sleeps");
     return arena_copy_string(arena, text_string(&out));
 }
 

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "runtime/abi.h"
 #include "runtime/futex/owner.h"
-#include "runtime/kernel/descriptor.h"
 #include "runtime/kernel/holders/sharers.h"
 #include "runtime/types.h"
 
@@ -25,16 +24,6 @@ bool is_plausible_tid(int64_t number)
 bool is_waiter_count(uint64_t count)
 {
     return count > 0 && count <= SNAPSHOT_THREAD_LIMIT;
-}
-
-const char *futex_name_stream(struct inquiry *inquiry, int descriptor)
-{
-    static const char *const standard[] = {"stdin", "stdout", "stderr"};
-    if (descriptor < 0)
-        return NULL;
-    if ((size_t)descriptor < ARRAY_LENGTH(standard))
-        return inquiry_format(inquiry, "%s", standard[descriptor]);
-    return descriptor_get(inquiry, descriptor)->name;
 }
 
 static int futex_command(const struct thread_view *thread)

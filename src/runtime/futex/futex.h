@@ -34,5 +34,3 @@ void futex_set_sharing(const struct inquiry *inquiry, uint64_t address, bool is_
 bool is_plausible_tid(int64_t number);
 /* Whether it could be the number of threads that wait for something. */
 bool is_waiter_count(uint64_t count);
-/* "stdout", the file's path, or "descriptor 5". */
-const char *futex_name_stream(struct inquiry *inquiry, int descriptor);

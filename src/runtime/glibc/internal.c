@@ -4,6 +4,7 @@
 #include "runtime/futex/holders.h"
 #include "runtime/futex/owner.h"
 #include "runtime/glibc/glibc.h"
+#include "runtime/kernel/descriptor.h"
 
 struct stream_lock {
     uint32_t word, count;
@@ -77,8 +78,8 @@ bool glibc_decode_stream_lock(struct inquiry *inquiry, const struct futex_call *
         return false;
     inquiry_place_wait(inquiry, wait, stream ? WAIT_STDIO_LOCK : WAIT_LIBC_LOCK, call->address);
     if (stream)
-        wait->resource.name =
-            futex_name_stream(inquiry, (int32_t)view_read_pointer(inquiry->view, stream + STREAM_DESCRIPTOR));
+        wait->resource.name = descriptor_name_stream(
+            inquiry, (int32_t)view_read_pointer(inquiry->view, stream + STREAM_DESCRIPTOR));
     if (!lock.owner)
         holders_infer_interrupted(inquiry, call, wait);
     else if (tid > 0)

@@ -88,3 +88,13 @@ int descriptor_copy(const struct inquiry *inquiry, const struct descriptor *desc
     AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, inquiry->target->pid, 0);
     return process < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, process, descriptor->number, 0);
 }
+
+const char *descriptor_name_stream(struct inquiry *inquiry, int number)
+{
+    static const char *const standard[] = {"stdin", "stdout", "stderr"};
+    if (number < 0)
+        return NULL;
+    if ((size_t)number < ARRAY_LENGTH(standard))
+        return inquiry_format(inquiry, "%s", standard[number]);
+    return descriptor_get(inquiry, number)->name;
+}

@@ -39,3 +39,5 @@ struct descriptor {
 struct descriptor *descriptor_get(struct inquiry *inquiry, int number);
 /* A descriptor of our own for the same pipe or socket, to be closed at once; or -1. Needs Linux 5.6. */
 int descriptor_copy(const struct inquiry *inquiry, const struct descriptor *descriptor);
+/* "stdout", the file's path, or "descriptor 5"; NULL for a negative number. */
+const char *descriptor_name_stream(struct inquiry *inquiry, int number);

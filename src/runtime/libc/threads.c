@@ -95,20 +95,14 @@ address_vector threads_find_key_values(const struct inquiry *inquiry, uint64_t h
     return values;
 }
 
-static const char *name_function(const struct inquiry *inquiry, const struct machine_frame *frame)
-{
-    const struct frame *const *frames;
-    size_t count = unwind_describe(inquiry->view->space, inquiry->snapshot, frame, &frames);
-    return frames[count - 1]->name;
-}
-
 /* The outermost function of the program's. It is the start routine, unless that ended in a tail call. */
 static const char *routine_on_stack(const struct inquiry *inquiry, const struct thread_view *thread)
 {
     const struct machine_stack *stack = &thread->machine;
     if (!stack->complete || stack->frames.count <= FRAMES_OUTSIDE_ROUTINE)
         return NULL;
-    return name_function(inquiry, &stack->frames.items[stack->frames.count - 1 - FRAMES_OUTSIDE_ROUTINE]);
+    return view_name_function(inquiry->view,
+                              &stack->frames.items[stack->frames.count - 1 - FRAMES_OUTSIDE_ROUTINE]);
 }
 
 static const char *recorded_routine(struct inquiry *inquiry, const struct thread_view *thread)
@@ -119,7 +113,7 @@ static const char *recorded_routine(struct inquiry *inquiry, const struct thread
     struct symbol symbol;
     if (!routine || !address_space_symbol_at(inquiry->view->space, routine, &symbol))
         return NULL;
-    return name_function(inquiry, &(struct machine_frame){.pc = routine, .exact_pc = true});
+    return view_name_function(inquiry->view, &(struct machine_frame){.pc = routine, .exact_pc = true});
 }
 
 static void name_start_routines(void *state, struct inquiry *inquiry)

@@ -16,12 +16,6 @@ enum {
 const struct mpi_call_type mpi_call_types[MPI_CALL_COUNT] = {MPI_CALLS(CALL_ROW)};
 static const struct mpi_call_type finalize = {"MPI_Finalize", CALL_FINALIZE, false, ""};
 
-/* A function through which a call enters the library. */
-struct call_entry {
-    const struct mpi_call_type *type;
-    bool fortran;
-};
-
 static const char *skip_prefix(const char *function)
 {
     static const char *const prefixes[] = {"MPI_",  "PMPI_", "PMPIR_",   "ompi_mpi_",
@@ -48,7 +42,7 @@ static bool is_spelling_of(const struct mpi_call_type *type, const char *word, b
     return false;
 }
 
-static struct call_entry entry_named(const char *function)
+struct call_entry mpi_entry_named(const char *function)
 {
     const char *word = skip_prefix(function);
     bool fortran;
@@ -58,13 +52,6 @@ static struct call_entry entry_named(const char *function)
             return (struct call_entry){type, fortran};
     }
     return (struct call_entry){0};
-}
-
-static const struct frame *frame_of(const struct process_view *view, const struct machine_frame *machine)
-{
-    const struct frame *const *frames;
-    size_t count = unwind_describe(view->space, view->snapshot, machine, &frames);
-    return frames[count - 1];
 }
 
 static bool read_target(const void *target, uint64_t address, void *buffer, size_t size)
@@ -87,18 +74,18 @@ static void read_code(const struct process_view *view, uint64_t pc, struct call_
 }
 
 /* A function that ends by jumping to MPI leaves no frame, and its own arguments say nothing of the call. */
-static struct call_arguments recover_arguments(const struct process_view *view,
-                                               const struct thread_view *thread,
-                                               const struct machine_frame *caller)
+struct call_arguments mpi_recover_arguments(const struct process_view *view, const struct thread_view *thread,
+                                            const struct machine_frame *caller, uint64_t return_address)
 {
     struct call_site site = {.read = read_target, .context = view->target};
     struct symbol callee;
     if (caller->exact_pc || !unwind_registers_at(view->space, &thread->task, caller, &site.registers))
         return (struct call_arguments){0};
-    read_code(view, caller->pc, &site);
+    registers_put(&site.registers, REGISTER_PC, return_address);
+    read_code(view, return_address, &site);
     struct call_arguments arguments = arguments_recover(&site);
     bool elsewhere = arguments.callee && address_space_symbol_at(view->space, arguments.callee, &callee) &&
-                     !entry_named(callee.name).type;
+                     !mpi_entry_named(callee.name).type;
     return elsewhere ? (struct call_arguments){0} : arguments;
 }
 
@@ -146,7 +133,7 @@ bool mpi_call_find(struct mpi_reading *reading, const struct thread_view *thread
     size_t depth = MIN(thread->machine.frames.count, DEEPEST_CALL);
     *call = mpi_call_blank(NULL);
     for (size_t i = depth; i-- > 1;) {
-        struct call_entry entry = entry_named(frame_of(view, &frames[i - 1])->name);
+        struct call_entry entry = mpi_entry_named(view_name_function(view, &frames[i - 1]));
         if (!entry.type || (call->type && entry.type != call->type))
             continue;
         if (!call->type) {
@@ -156,7 +143,7 @@ bool mpi_call_find(struct mpi_reading *reading, const struct thread_view *thread
         }
         if (call->recorded)
             break;
-        struct call_arguments arguments = recover_arguments(view, thread, &frames[i]);
+        struct call_arguments arguments = mpi_recover_arguments(view, thread, &frames[i], frames[i].pc);
         mpi_call_take_arguments(reading, &arguments, entry.fortran, call);
         if (!call->communicator && !entry.fortran && strchr(call->type->arguments, 'c'))
             call->communicator = communicator_in_registers(reading, thread, &frames[i - 1]);

@@ -35,6 +35,16 @@ struct mpi_call {
     uint64_t calls_made; /* by its thread, apart from polls, as the agent counts them */
 };
 
+/* A function through which a call enters the library. */
+struct call_entry {
+    const struct mpi_call_type *type; /* NULL for any other function */
+    bool fortran;
+};
+
+struct call_entry mpi_entry_named(const char *function);
+/* Of the call that returns to that address in the caller's frame. */
+struct call_arguments mpi_recover_arguments(const struct process_view *view, const struct thread_view *thread,
+                                            const struct machine_frame *caller, uint64_t return_address);
 /* False unless the thread is in a call that waits. */
 bool mpi_call_find(struct mpi_reading *reading, const struct thread_view *thread, struct mpi_call *call);
 /* Fills in the operands that the call lacks, unless one of the arguments makes no sense. */

@@ -1,6 +1,7 @@
 /* MPI: says which message or collective each thread in an MPI call waits for. docs/mpi.md has the sources. */
 #include "base/text.h"
 #include "runtime/mpi/agent_reader.h"
+#include "runtime/mpi/naps.h"
 #include "runtime/mpi/transport.h"
 #include "runtime/mpi/waits.h"
 #include "runtime/types.h"
@@ -70,6 +71,16 @@ static void warn_of_layout(const struct process_view *view, enum mpi_knowledge k
                                       "MPI_Wait shows its peers only under hangdiag run --mpi-agent");
 }
 
+static void restate_as_nap(const struct process_view *view, const struct wait_edge *sleep,
+                           struct wait_edge *wait)
+{
+    wait->rule = WAKERS_OPEN;
+    wait->inferred = wait->timed = wait->retried = true;
+    wait->timeout = sleep->timeout;
+    wait->call = sleep->call;
+    view_set_flag(view, wait, ATTRIBUTE_BETWEEN_POLLS, true);
+}
+
 static void describe(void *opened, struct inquiry *inquiry)
 {
     struct mpi_state *state = opened;
@@ -82,10 +93,16 @@ static void describe(void *opened, struct inquiry *inquiry)
     state->polls = false;
     VECTOR_EACH (thread, &inquiry->threads) {
         struct mpi_call call;
-        if (has_better_wait(thread) || !mpi_call_find(&reading, thread, &call))
+        struct wait_edge before = thread->look->wait;
+        if (has_better_wait(thread))
+            continue;
+        bool in_call = mpi_call_find(&reading, thread, &call);
+        if (!in_call && !nap_find_poll(&reading, inquiry, thread - inquiry->threads.items, &call))
             continue;
         warn_of_layout(view, knowledge);
         mpi_describe_wait(&reading, thread, &call);
+        if (!in_call && wait_is_for_ranks(&thread->look->wait))
+            restate_as_nap(view, &before, &thread->look->wait);
         if (wait_is_for_ranks(&thread->look->wait))
             thread->look->wait.resource.traffic +=
                 call.calls_made + transport_read_traffic(inquiry, reading.traffic);

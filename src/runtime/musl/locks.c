@@ -4,6 +4,7 @@
 #include "runtime/cxx/guard.h"
 #include "runtime/futex/holders.h"
 #include "runtime/futex/owner.h"
+#include "runtime/kernel/descriptor.h"
 #include "runtime/types.h"
 
 struct musl_mutex {
@@ -79,7 +80,7 @@ static bool decode_stream_lock(struct inquiry *inquiry, const struct futex_call 
         return false;
     wait->resource.kind = WAIT_STDIO_LOCK;
     wait->resource.address = call->address;
-    wait->resource.name = futex_name_stream(inquiry, descriptor);
+    wait->resource.name = descriptor_name_stream(inquiry, descriptor);
     owner_resolve(inquiry, call, &(struct owner_record){call->word & FUTEX_TID_MASK, call->address}, wait);
     return true;
 }

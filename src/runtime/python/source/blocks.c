@@ -37,3 +37,13 @@ bool block_widen(struct source_block *block)
         block->end++;
     return true;
 }
+
+bool block_find_loop(const struct python_scene *scene, const struct python_frame *frame,
+                     struct source_block *loop)
+{
+    bool found = block_at_frame(scene, frame, loop);
+    while (found && !string_starts_with(block_statement(loop, loop->header), "while ") &&
+           !string_starts_with(block_statement(loop, loop->header), "for "))
+        found = block_widen(loop);
+    return found;
+}

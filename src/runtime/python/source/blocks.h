@@ -13,5 +13,8 @@ bool block_at_frame(const struct python_scene *scene, const struct python_frame 
                     struct source_block *block);
 /* Moves to the block around it. False at the edge of the function. */
 bool block_widen(struct source_block *block);
+/* The innermost loop around the frame's current line. */
+bool block_find_loop(const struct python_scene *scene, const struct python_frame *frame,
+                     struct source_block *loop);
 /* A line without its indentation. */
 const char *block_statement(const struct source_block *block, size_t line);

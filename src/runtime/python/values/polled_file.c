@@ -61,10 +61,7 @@ static bool only_passes_time(const char *statement)
 static const char *find_polled_path(const struct python_scene *scene, const struct python_frame *frame)
 {
     struct source_block loop;
-    bool found = code_tests_files(&scene->reader, frame->code) && block_at_frame(scene, frame, &loop);
-    while (found && !string_starts_with(block_statement(&loop, loop.header), "while ") &&
-           !string_starts_with(block_statement(&loop, loop.header), "for "))
-        found = block_widen(&loop);
+    bool found = code_tests_files(&scene->reader, frame->code) && block_find_loop(scene, frame, &loop);
     if (!found || loop.end - loop.header > LOOP_LINE_LIMIT)
         return NULL;
     const char *path = NULL;
