@@ -85,13 +85,14 @@ def screen_of(snapshot, tmp_path):
     return first_screen(tmp_path / "job")
 
 
+@pytest.mark.parametrize("listening", [["peer=-1"], ["peer=0", "between-polls=true"]], ids=["wildcard", "polling"])
 @pytest.mark.parametrize("main_works", [True, False])
-def test_a_listener_speaks_for_its_rank_only_if_the_main_thread_waits_for_it(tmp_path, main_works):
+def test_a_listener_speaks_for_its_rank_only_if_the_main_thread_waits_for_it(tmp_path, main_works, listening):
     ranks = job_of_two()
     next(ranks).thread(10, **in_mpi("MPI_Barrier"))
     snapshot = next(ranks).busy(20) if main_works else next(ranks).thread(20, wait="join", rule="all", wakers=[20, 21])
     snapshot.thread(21, ["libmpi.so.40!MPI_Recv", "listen"], wait="message", rule="any", ranks=[0, 1],
-                    attribute=["peer=-1", "size=4"])
+                    attribute=[*listening, "size=4"])
     screen = screen_of(snapshot, tmp_path)
     assert screen.startswith("PROGRESSING" if main_works else "STUCK")
     assert ("odd-rank" in screen) != main_works

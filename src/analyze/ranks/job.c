@@ -35,13 +35,15 @@ static const struct stack *stack_in_call(const struct diagnosis *diagnosis, cons
     return NULL;
 }
 
-/* A side thread may wait all its life for any rank's orders. That says where the rank stands only while the
- * main thread may be waiting for it. */
+/* A side thread may wait or poll for orders all its life. That says where the rank stands only while the main
+ * thread may be waiting for it. */
 static bool only_listens(const struct diagnosis *diagnosis, const struct thread *thread,
                          const struct thread *first)
 {
-    return attributes_number(&thread_look(thread)->wait.resource.attributes, ATTRIBUTE_PEER) == MATCHES_ANY &&
-           first &&
+    const struct attributes *attributes = &thread_look(thread)->wait.resource.attributes;
+    bool listens = attributes_number(attributes, ATTRIBUTE_PEER) == MATCHES_ANY ||
+                   attributes_have(attributes, ATTRIBUTE_BETWEEN_POLLS);
+    return listens && first &&
            (!wait_kind_has(thread_look(first)->wait.resource.kind, TRAIT_IN_MEMORY) ||
             thread_moves(diagnosis, first));
 }
