@@ -59,7 +59,7 @@ def test_nobody_is_excluded_where_the_search_cannot_see(start_mode, look, mode):
 def test_a_process_pools_result_leads_to_its_workers(start_mode, look, python, mode):
     pid = start_mode(mode, interpreter=python).pid
     wait = look(pid)
-    assert wait["wakers"] == set(process_tree(pid)[1:]) and wait["reachers"]
+    assert wait["wakers"] == set(process_tree(pid)[1:]) and not wait["reachers"]  # its idle threads hold nothing up
 
 
 def test_a_native_thread_with_the_promise_reaches_its_future(start, look):
