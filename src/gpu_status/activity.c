@@ -131,6 +131,7 @@ static enum gpu_activity sampled_activity(const struct process *process)
 
 enum gpu_activity gpu_activity_of(const struct snapshot *snapshot, const struct process *process)
 {
+    process = whole_process_like(process);
     struct troubles troubles = process_troubles(snapshot, process);
     enum gpu_activity sampled = sampled_activity(process);
     /* A device can go on working while it awaits a reset, and a program can recover from an error. */

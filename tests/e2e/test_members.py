@@ -5,7 +5,7 @@ import re
 
 import pytest
 from harness import ROOT, hangdiag, report, shell, slow, threads
-from snapshots import BALLAST
+from snapshots import BALLAST, Snapshot, record
 
 RANKS, RANKS_ON_NODE = 24, 3
 JOBS = {path.stem for path in (ROOT / "tests/data/jobs").glob("*.xz")}
@@ -175,3 +175,62 @@ def test_damaged_members_cost_only_themselves(old, new, words):
     parsed = report(*FOLD, "-", stdin="".join(nodes))
     assert not parsed["complete"] and words in parsed["warnings"][0] and parsed["verdict"] != "deadlock"
     assert len(parsed["processes"]) >= RANKS - RANKS_ON_NODE
+
+
+def written_job(add_rank):
+    """What the nodes of a job written by hand would send, whole and folded."""
+    nodes = []
+    for first in range(0, RANKS, RANKS_ON_NODE):
+        node, host = Snapshot(looks=6), f"n{first}"
+        for rank in range(first, first + RANKS_ON_NODE):
+            node.process(100 + rank, host=host, rank=rank, world_size=RANKS, rank_variable="RANK")
+            add_rank(node, host, rank)
+        nodes.append(node.text())
+    return "".join(nodes), "".join(map(fold, nodes))
+
+
+def story(text, *options):
+    """The report's findings and classes of ranks, without the lists after them."""
+    return re.split(r"\n\n(?:n0: |Watched for)", hangdiag(*options, "-", stdin=text).stdout)[0]
+
+
+@pytest.mark.parametrize("idle_rank", [RANKS - 2, None])
+def test_the_rank_whose_gpu_is_idle_is_not_folded_into_those_whose_gpus_spin(idle_rank):
+    def add_rank(node, host, rank):
+        device = {"host": host, "device": rank % RANKS_ON_NODE}
+        node.lines += [record("gpu-device", **device, time=node.times[-1]), record("gpu-user", vendors=1)]
+        for time in node.times:
+            node.lines += [record("gpu-sample", **device, time=time, busy=100 * (rank != idle_rank), processes=1),
+                           record("gpu-share", **device, time=time, busy=-1, copy_time=-1)]
+        node.busy(100 + rank, ("libcuda.so.1!", "libcuda.so.1!cuStreamSynchronize", "main"), digest=7)
+
+    whole, folded = written_job(add_rank)
+    assert "probably spinning" in story(whole) and ("which is idle" in story(whole)) == (idle_rank is not None)
+    assert story(folded, *FOLD) == story(whole)
+    assert report(*FOLD, "-", stdin=folded)["folded_ranks"] >= RANKS // 2
+
+
+@pytest.mark.parametrize("path", ["/data/shard-{}", "/data/index"])
+def test_each_of_a_few_late_ranks_is_named_with_its_own_file(path):
+    def add_rank(node, host, rank):
+        if rank in (21, 22, 23):
+            node.thread(100 + rank, ("open", "load", "main"), wait="fifo-open", object=path.format(rank))
+        else:
+            node.busy(100 + rank, ("libmpi.so.40!opal_progress", "libmpi.so.40!PMPI_Barrier", "main"), digest=7)
+
+    whole, folded = written_job(add_rank)
+    assert "rank 23: 123" in story(whole) and path.format(23) in story(whole)
+    assert story(folded, *FOLD) == story(whole)
+
+
+def test_a_rule_sees_the_other_threads_of_a_folded_rank(tmp_path):
+    def add_rank(node, host, rank):
+        node.thread(100 + rank, ("sem_wait", "take_batch", "main"), wait="semaphore", object=f"queue{rank}")
+        node.thread(200 + rank, ("nanosleep", "feed"), wait="sleep")
+
+    (tmp_path / "rule.yaml").write_text("format: 1\nrules:\n  - {id: no-feeder, title: No feeder., advice: Start one., "
+                                        "confidence: likely, match: {in: take_batch, not: {other: {in: feed}}}}\n")
+    rules = ("--rules", tmp_path / "rule.yaml")
+    _, folded = written_job(add_rank)
+    assert "no-feeder" not in story(folded, *FOLD, *rules)
+    assert "no-feeder" in story(folded.replace('"feed"', '"rest"'), *FOLD, *rules)

@@ -190,12 +190,6 @@ bool job_lacks_ranks(const struct job *job)
     return (size_t)job->size > job->ranks.count + job->follower_count;
 }
 
-/* A light rank has its model's threads, children and environment. */
-static const struct process *whole_process_like(const struct process *process)
-{
-    return process->model ? process->model->process : process;
-}
-
 /* A rank that is not in the snapshot is dead only if it would have been in it. */
 static bool sees_whole_job(const struct diagnosis *diagnosis, const struct job *job)
 {

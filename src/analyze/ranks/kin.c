@@ -5,6 +5,7 @@
 #include "analyze/ranks/folding.h"
 #include "analyze/ranks/launchers.h"
 #include "base/text.h"
+#include "gpu_status/activity.h"
 #include "snapshot/fold/fold.h"
 
 struct rank_survey {
@@ -68,6 +69,7 @@ static uint64_t hash_process(const struct planner *planner, const struct process
     VECTOR_EACH (module, &process->modules)
         hash += hash_string(*module, 0);
     uint64_t parts[] = {process->world_size, process->caught_signals, process->lists_all_groups,
+                        gpu_activity_of(planner->diagnosis->snapshot, process),
                         process->looks.count && VECTOR_LAST(&process->looks).counts_messages};
     return hash_bytes(parts, sizeof parts, hash_string(process->rank_variable, hash));
 }
@@ -201,9 +203,12 @@ static struct look light_look(const struct diagnosis *diagnosis, const struct ra
     return look;
 }
 
-/* Which rank each awaits a collective's next step from says nothing, unless a send could match it. */
-static bool is_interchangeable(const struct look *look)
+/* Which rank each awaits a collective's next step from says nothing, unless a send could match it. Outside
+ * such calls a number can be the cause, as in the name of a file or the address of a server. */
+static bool is_interchangeable(const struct rank *rank, const struct look *look)
 {
+    if (!rank->wait && !rank->call.name && look->wait.resource.name)
+        return false;
     VECTOR_EACH (message, &look->messages) {
         if (message->kind == MESSAGE_SEND || !message_is_internal(message))
             return false;
@@ -228,7 +233,7 @@ static uint64_t hash_common_wait(const struct look *look)
 
 static struct kin *kin_of(const struct planner *planner, const struct rank *rank, const struct look *look)
 {
-    bool interchangeable = is_interchangeable(look);
+    bool interchangeable = is_interchangeable(rank, look);
     uint64_t hash = hash_string(rank->call.name, survey_of(planner, rank->thread->process)->behaviour) +
                     hash_thread(planner, rank->thread);
     VECTOR_EACH (group, &rank->thread->process->groups)

@@ -1,8 +1,9 @@
 /* Which ranks of a large job need only be listed (snapshot/fold/members.h), and as members of which kin.
  *
  * A kin is a hash of all that the analysis asks about a rank: what each thread of each of its processes does
- * and where, and its history of collectives. A rank that shows trouble of its own has no kin, and stays
- * whole. So does the first rank of each kin under each launcher, which a reader may take for the model.
+ * and where, what its GPUs do, and its history of collectives. A rank that shows trouble of its own has no
+ * kin, and stays whole. So does the first rank of each kin under each launcher, which a reader may take for
+ * the model.
  */
 #pragma once
 

@@ -88,11 +88,14 @@ static gathering_vector gather_by_place(struct arena *arena, const struct diagno
 {
     gathering_vector gatherings = {0};
     struct map *positions = map_create(arena);
+    size_t count = 0;
+    VECTOR_EACH (thread, threads)
+        count += thread_multiplicity(*thread);
     VECTOR_EACH (thread, threads) {
         const struct stack *stack = thread_stack(*thread);
         size_t place = stack_place(diagnosis, stack, 0);
-        bool apart = !by_place_only &&
-                     (threads->count <= MOST_ROWS_UNFOLDED || is_awaited_for_itself(diagnosis, *thread));
+        bool apart =
+            !by_place_only && (count <= MOST_ROWS_UNFOLDED || is_awaited_for_itself(diagnosis, *thread));
         const void *key = apart ? (const void *)*thread : place == NO_FRAME ? NULL : stack->frames[place];
         bool in_rank_call = actor_waits_for_ranks(graph_thread(diagnosis, *thread));
         const void *keys[] = {key, by_place_only || in_rank_call ? NULL

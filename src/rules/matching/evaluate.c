@@ -178,6 +178,8 @@ static const struct thread **find_two_once(struct matcher *matcher, const struct
 static bool test_other(struct matcher *matcher, const struct rule_condition *condition,
                        const struct thread *thread)
 {
+    /* A light rank's other threads stayed on its node. */
+    thread = thread->process->model ? thread->process->model : thread;
     const struct thread **two = find_two_once(matcher, condition, thread->process);
     return test_second_thread(matcher, condition, two[two[0] && two[0]->index == thread->index]);
 }

@@ -3,6 +3,11 @@
 #include "base/text.h"
 #include "snapshot/fold/fold.h"
 
+enum {
+    /* A few ranks that stand out together are each named in a report, with their pids and hosts. */
+    PROCESSES_FOR_EACH_VARIANT = 4
+};
+
 struct kin *member_list_kin(struct arena *arena, struct member_list *list, uint64_t behaviour,
                             bool interchangeable)
 {
@@ -34,6 +39,11 @@ const struct kin_member *member_of_rank(const struct snapshot *snapshot, int ran
     return at < list->members.count && list->members.items[at].rank == rank ? &list->members.items[at] : NULL;
 }
 
+const struct process *whole_process_like(const struct process *process)
+{
+    return process->model ? process->model->process : process;
+}
+
 size_t thread_multiplicity(const struct thread *thread)
 {
     const struct process *process = thread->process;
@@ -47,7 +57,7 @@ struct settling {
     struct arena scratch;
     struct process **processes; /* NULL while it is neither whole nor light */
     bool *singled_out;          /* it has a part of its own, and can neither follow nor stand in */
-    struct map *stand_ins;      /* by variant */
+    struct map *variants;
 };
 
 static int by_rank_latest_first(const void *a, const void *b)
@@ -137,6 +147,7 @@ static void take_after(struct process *process, const struct thread *model)
     const struct process *like = model->process;
     process->model = model;
     process->command = like->command;
+    process->forked = like->forked;
     process->python_version = like->python_version;
     process->world_size = like->world_size;
     process->rank_variable = like->rank_variable;
@@ -178,31 +189,31 @@ static void single_out(struct settling *settling, size_t position)
     make_light(settling, position);
 }
 
-/* Where the stand-in of the member's variant is kept. A variant is the members of a kin that wait alike. */
-static void **stand_in_slot(struct settling *settling, const struct kin_member *member)
+/* A variant is the members of a kin that wait alike. */
+static void **variant_slot(struct settling *settling, const struct kin_member *member)
 {
     const struct cohort *cohort = member->cohort;
     uint64_t key[] = {(uintptr_t)cohort->kin,
                       cohort->kin->interchangeable
                           ? 0
                           : hash_bytes(member->numbers, strlen(member->numbers), (uintptr_t)cohort->shape)};
-    return map_slot(settling->stand_ins, key, sizeof key);
+    return map_slot(settling->variants, key, sizeof key);
 }
 
 /* Every wait that may name a rank is then in some process. */
 static void show_each_variant(struct settling *settling)
 {
     AUTO_ARENA struct arena arena = {0};
-    settling->stand_ins = map_create(&arena);
+    settling->variants = map_create(&arena);
     for (size_t i = 0; i < settling->list->members.count; i++) {
         const struct kin_member *member = &settling->list->members.items[i];
-        void **shown = member->cohort->kin->interchangeable ? NULL : stand_in_slot(settling, member);
+        void **shown = member->cohort->kin->interchangeable ? NULL : variant_slot(settling, member);
         if (!shown || *shown)
             continue;
         make_light(settling, i);
         *shown = settling->singled_out[i] ? NULL : settling->processes[i];
     }
-    settling->stand_ins = NULL;
+    settling->variants = NULL;
 }
 
 static void single_out_rank(struct settling *settling, int rank)
@@ -304,20 +315,29 @@ static void follow(struct arena *arena, struct process *stand_in, const struct k
     rank_ranges_add(arena, &stand_in->followers->numbers, member->rank);
 }
 
+struct variant {
+    struct process *stand_in;
+    size_t processes;
+};
+
 static void assign_followers(struct settling *settling)
 {
-    settling->stand_ins = map_create(&settling->scratch);
+    settling->variants = map_create(&settling->scratch);
     for (size_t i = 0; i < settling->list->members.count; i++) {
         const struct kin_member *member = &settling->list->members.items[i];
         if (settling->singled_out[i])
             continue;
-        struct process **stand_in = (struct process **)stand_in_slot(settling, member);
-        if (*stand_in && !settling->processes[i] && member->cohort->kin->model) {
-            follow(&settling->snapshot->arena, *stand_in, member);
-        } else if (!*stand_in) {
-            make_light(settling, i);
-            if ((*stand_in = settling->processes[i]))
-                (*stand_in)->speaker = member->tid;
+        void **slot = variant_slot(settling, member);
+        struct variant *variant = *slot = *slot ? *slot : ARENA_NEW(&settling->scratch, struct variant, 1);
+        if (variant->processes >= PROCESSES_FOR_EACH_VARIANT && !settling->processes[i] &&
+            member->cohort->kin->model) {
+            follow(&settling->snapshot->arena, variant->stand_in, member);
+            continue;
+        }
+        make_light(settling, i);
+        if (settling->processes[i] && variant->processes++ == 0) {
+            variant->stand_in = settling->processes[i];
+            variant->stand_in->speaker = member->tid;
         }
     }
 }

@@ -6,7 +6,7 @@
  *
  * - Whole, if its process is in the snapshot too.
  * - Light: a process of one thread with one look. That is for members whose wait no other has, as in a ring,
- *   and for those that some wait names.
+ *   for those that some wait names, and for the first few that share any one wait.
  * - A follower of a whole or light rank, its stand-in, which has the same wait and a lower number. Followers
  *   are no processes. They share their stand-in's fate, and are counted and named with it.
  */
@@ -15,6 +15,7 @@
 #include "base/map.h"
 #include "snapshot/collectives.h"
 
+struct process;
 struct thread;
 
 enum {
@@ -74,5 +75,8 @@ struct kin *member_list_kin(struct arena *arena, struct member_list *list, uint6
 void members_settle(struct snapshot *snapshot);
 /* NULL if no member has that rank. They must be settled. */
 const struct kin_member *member_of_rank(const struct snapshot *snapshot, int rank);
+/* The process itself; or, if it is light, its model's, whose other threads, children and GPUs are like its
+ * own. */
+const struct process *whole_process_like(const struct process *process);
 /* 1, and one more for each follower if the thread speaks for a stand-in. */
 size_t thread_multiplicity(const struct thread *thread);
