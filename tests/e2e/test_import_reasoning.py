@@ -210,7 +210,7 @@ REACHED = "Rank {} successfully reached monitoredBarrier, but received errors wh
 @pytest.mark.parametrize("text, finding, says", [
     ("".join(f"[rank{rank}]: {GLOO_TIMEOUT}\n" for rank in (0, 1, 3)), "odd-rank", "heard from rank 2,"),
     (f"[rank0]: {GLOO_TIMEOUT}[rank2]: {GLOO_TIMEOUT}", "odd-rank", "heard from rank 1,"),
-    (f"0: {GLOO_TIMEOUT}\n1: {GLOO_TIMEOUT}", "collective-timeout", "agree"),
+    (f"0: {GLOO_TIMEOUT}\n1: {GLOO_TIMEOUT}", "collective-timeout", "GLOO_SOCKET_IFNAME"),
     (f"[Rank 0]: Ranks 2, 5 failed to pass monitoredBarrier in 9 ms\n{REACHED.format(3)}\n{REACHED.format(5)}",
      "odd-rank", "heard from ranks 2,5,"),
     ("RuntimeError: [Rank 0]: Rank 6 failed to pass monitoredBarrier in 9 ms", "ranks-missed-barrier", "Rank 6"),

@@ -1,5 +1,7 @@
 /* A finding's advice: what to do next. */
+#include "analyze/ranks/histories.h"
 #include "analyze/roles.h"
+#include "base/text.h"
 #include "report/words/finding.h"
 
 static const char lock_order[] =
@@ -236,6 +238,11 @@ static const char *advice_on_ranks(struct arena *arena, const struct diagnosis *
         return finding_is_hang(finding->whole)
                    ? "Mend that hang first: the waiting ranks are only its victims."
                    : advice_on_root(finding->roots.items[0]);
+    if (remedy->kind == FOUND_COMMON_TIMEOUT && string_equals(remedy->divergence->group->backend, "gloo"))
+        return "Check that every rank of the job is listed above: one that is not is the likely cause. If "
+               "all "
+               "are, see that they make the same call with the same sizes (TORCH_DISTRIBUTED_DEBUG=DETAIL), "
+               "then check the interface that GLOO_SOCKET_IFNAME chooses.";
     if (remedy->kind == FOUND_PEER_FINISHED && is_leaving_python(diagnosis, remedy->threads.items[0]))
         return "That rank's script has ended, perhaps of an exception: look in the job's output for its "
                "traceback. "
