@@ -248,6 +248,8 @@ def test_telling_lines_are_kept_once(tmp_path):
     "Choose File -> Open -> Recent. It calls node->next->prev_link, then wait (for ever).\n",
     "0x10 is the offset\nThread 2 (the worker) hangs in flush() at log.c:41\nsee docs (index.html)\n",
     "\x00\x01\xff" * 1000,
+    "  JOIN_WORDS(A,b)  -> a_b\n  JOIN_WORDS_(A,b) -> A_b\n.end\n",
+    ' * base_name -> with_suffix -> "foo".ve\n',
 ])
 def test_text_without_a_stack(text):
     done = hangdiag("-", stdin=text)

@@ -41,12 +41,11 @@ static struct span without_punctuation(struct span name)
     return name;
 }
 
+/* Arrows are common in prose and code, so a link is held to more than a name in a list. */
 static bool is_name(struct span text)
 {
-    char first = span_first(text);
-    return ((is_word_character(first) && !is_digit(first)) || first == '~' || first == '<' || first == '?') &&
-           is_one_name(text) && !span_find(text, "/") && !span_find(text, "=") && !span_find(text, "-") &&
-           !span_find(text, "`");
+    return is_function_name(text) && !strchr("(#", span_first(text)) && !span_find(text, "/") &&
+           !span_find(text, "=") && !span_find(text, "-") && !span_find(text, "`");
 }
 
 /* The arrow is kept in `name`. */

@@ -11,18 +11,6 @@
 
 #include "import/formats/parts.h"
 
-/* Nothing that only a path, a sentence or an assignment would have, outside a signature's brackets. */
-static bool is_function_name(struct span name)
-{
-    char first = span_first(name);
-    if (!(is_word_character(first) || strchr("<~(#?", first)) || !first || is_digit(first))
-        return false;
-    for (const char *at = name.start; at != name.end && !strchr("(<[{", *at); at++)
-        if (strchr("/=,;\"'-", *at))
-            return false;
-    return is_one_name(name) && !strchr(":.", span_last(name));
-}
-
 bool list_read_item(struct span text, struct line_record *record)
 {
     *record = blank_record;

@@ -84,6 +84,17 @@ bool is_one_name(struct span text)
     return true;
 }
 
+bool is_function_name(struct span name)
+{
+    char first = span_first(name);
+    if (!(is_word_character(first) || strchr("<~(#?", first)) || !first || is_digit(first))
+        return false;
+    for (const char *at = name.start; at != name.end && !strchr("(<[{", *at); at++)
+        if (strchr("/=,;\"'-", *at))
+            return false;
+    return is_one_name(name) && !strchr(":.", span_last(name));
+}
+
 bool looks_like_code(struct span word)
 {
     for (const char *at = word.start; at != word.end; at++)

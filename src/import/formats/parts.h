@@ -12,6 +12,8 @@ bool read_glibc_frame(struct span text, struct line_record *record);
 
 /* No spaces but those of a C++ name, so not a phrase. */
 bool is_one_name(struct span text);
+/* Nothing that only a path, a sentence or an assignment would have, outside a signature's brackets. */
+bool is_function_name(struct span name);
 /* Spelled as no English word is: with an underscore, "::", brackets or a capital inside. */
 bool looks_like_code(struct span word);
 /* Sets OPEN if the function's name stops inside brackets. */

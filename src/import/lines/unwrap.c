@@ -84,13 +84,25 @@ static bool is_indented_under(const struct line *line)
     return next->body.start - next->clean.start > line->body.start - line->clean.start + 1;
 }
 
+static bool begin_alike(const struct line *line, const struct line *next)
+{
+    return span_length(line->body) > ALIKE_LENGTH && span_length(next->body) > ALIKE_LENGTH &&
+           memcmp(line->body.start, next->body.start, ALIKE_LENGTH) == 0;
+}
+
+/* Rows of a table are often equally long, but the rest of a cut line does not begin as its start does. */
+static bool is_row_above(const struct line *line, const struct line *next)
+{
+    ptrdiff_t indentation = line->body.start - line->clean.start;
+    return indentation > 0 && indentation == next->body.start - next->clean.start && !line_is_whole(line) &&
+           begin_alike(line, next);
+}
+
 /* A frame that begins like the frame after it has lost nothing to the line before. */
 static bool begins_like_next(const struct line *line)
 {
     return line_is_whole(line) && line->next && line_is_whole(line->next) &&
-           line->record.format == line->next->record.format && span_length(line->body) > ALIKE_LENGTH &&
-           span_length(line->next->body) > ALIKE_LENGTH &&
-           memcmp(line->body.start, line->next->body.start, ALIKE_LENGTH) == 0;
+           line->record.format == line->next->record.format && begin_alike(line, line->next);
 }
 
 static bool find_wrap(const struct line_page *page, size_t index, enum measure measure, struct wrap *wrap)
@@ -98,7 +110,7 @@ static bool find_wrap(const struct line_page *page, size_t index, enum measure m
     const struct line *line = &page->lines[index];
     size_t width = line->width[measure];
     if (width < NARROWEST || width > WIDEST || !may_be_tail(line->next, measure, width) ||
-        begins_like_next(line->next))
+        begins_like_next(line->next) || is_row_above(line, line->next))
         return false;
     if (line_is_whole(line) && line_is_whole(line->next) &&
         line->record.format == line->next->record.format && line->record.kind != RECORD_CHAIN)
