@@ -289,6 +289,8 @@ rules:
       - when: {in: "py:sglang/srt/*!*"}
         title: SGLang's engine waits for its schedulers to start.
       - when: *block-missing
+        cause: vLLM logs this after each minute in which a worker has not answered. That is normal while workers compile or
+          load weights. If the log ends with it, one hangs in a collective or a kernel, or has died.
         evidence: "Logged: {log}"
     examples:
       - py:vllm/distributed/device_communicators/shm_broadcast.py!acquire_read
@@ -311,7 +313,7 @@ rules:
       any:
         - ... except py:* < $store-call as call
         - py:distributed_c10d.py!init_process_group as call
-        - log: ["*Timed out after * seconds waiting for *", "*Timed out initializing process group*",
+        - log: ["*Timed out after * seconds waiting for clients*", "*Timed out initializing process group*",
                 "*client socket has timed out after*"]
           not: {in: "*"}
       not: {in: "c10d::*eartbeatMonitor* | c10d::TCPStore::check"}
@@ -347,10 +349,10 @@ rules:
           not: {other: {in: $torch-collective-wait}}
         - ... except py:* < py:distributed_c10d.py!monitored_barrier as call
         - {runtime: gloo, in: $torch-collective as call}
-        - {log: "*Timed out waiting *ms for *", not: {in: "*"}}
+        - {log: "*Timed out waiting *ms for * operation*", not: {in: "*"}}
     evidence: "It is in {folded call}"
     cases:
-      - when: {log: "*Timed out waiting *ms for *"}
+      - when: {log: "*Timed out waiting *ms for * operation*"}
         evidence: "Logged: {log}"
     examples:
       - pthread_cond_wait < c10d::Work::wait < py:torch/distributed/distributed_c10d.py!barrier < py:train.py!save
@@ -367,7 +369,7 @@ rules:
     confidence: likely
     priority: 65
     references: PyTorch's manual, on torch.distributed.monitored_barrier
-    match: {log: "*failed to pass monitoredBarrier*"}
+    match: {log: "*failed to pass monitoredBarrier in *"}
     evidence: "Logged: {log}"
     examples:
       - {stack: "py:distributed_c10d.py!monitored_barrier", log: "Ranks 2, 3 failed to pass monitoredBarrier in 9 ms", says: "2, 3"}
@@ -381,7 +383,7 @@ rules:
     confidence: likely
     priority: 66
     references: PyTorch's manual, on TORCH_DISTRIBUTED_DEBUG
-    match: {log: "*Detected mismatch between collectives*"}
+    match: {log: "*Detected mismatch between collectives on ranks.*"}
     evidence: "Logged: {log}"
     examples:
       - {stack: "py:distributed_c10d.py!barrier", log: "RuntimeError: Detected mismatch between collectives on ranks."}
@@ -397,7 +399,7 @@ rules:
     priority: 34
     references: https://github.com/sgl-project/sglang/issues/12076
     match:
-      log: "*atchdog timeout (*"
+      log: "*atchdog timeout (self.*"
       any: [{name: MainThread}, {main: true}, {in: "py:*!event_loop_*"}, not: {in: "*"}]
     evidence: "Logged: {log}"
     examples:

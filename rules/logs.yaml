@@ -45,10 +45,10 @@ tables:
     - {phrase: "blocked for more than {number} seconds", alone: true}
 
     # Runtimes that have found a deadlock, and servers' own watchdogs
-    - {phrase: all goroutines are asleep, alone: true}
-    - {phrase: Found one Java-level deadlock, alone: true}
-    - {phrase: "Watchdog timeout (", alone: true}
-    - {phrase: "watchdog timeout (", alone: true}
+    - {phrase: "fatal error: all goroutines are asleep", alone: true}
+    - {phrase: "Found one Java-level deadlock:", alone: true}
+    - {phrase: "Watchdog timeout (self.", alone: true}
+    - {phrase: "watchdog timeout (self.", alone: true}
     - {phrase: No available shared memory broadcast block, alone: true}
     - {phrase: No available block found in, alone: true}
 
@@ -57,13 +57,13 @@ tables:
     - watchdog got stuck
     - watchdog thread terminated
     - Timeout at NCCL work
-    - {phrase: "Timed out after {number} seconds waiting for", alone: true}
-    - {phrase: "Timed out waiting {number}ms for", alone: true}
+    - {phrase: "Timed out after {number} seconds waiting for clients", alone: true}
+    - {phrase: "Timed out waiting {number}ms for {word} operation", alone: true}
     - {phrase: Timed out initializing process group, alone: true}
     - "Timed out "
     - {phrase: client socket has timed out after, alone: true}
-    - {phrase: Detected mismatch between collectives, alone: true}
-    - {phrase: failed to pass monitoredBarrier, alone: true}
+    - {phrase: "Detected mismatch between collectives on ranks", alone: true}
+    - {phrase: "failed to pass monitoredBarrier in {number}", alone: true}
     - reached monitoredBarrier
     - NCCL WARN
     - NCCL error

@@ -215,6 +215,8 @@ REACHED = "Rank {} successfully reached monitoredBarrier, but received errors wh
      "odd-rank", "heard from ranks 2,5,"),
     ("RuntimeError: [Rank 0]: Rank 6 failed to pass monitoredBarrier in 9 ms", "ranks-missed-barrier", "Rank 6"),
     (GLOO_TIMEOUT, "gloo-wait", "4000ms"),
+    (f'level=error msg="{GLOO_TIMEOUT}"', "gloo-wait", "4000ms"),
+    (f'level=error msg="group "tp" failed: {GLOO_TIMEOUT}"', "gloo-wait", "4000ms"),
     ("DistStoreError: Timed out after 61 seconds waiting for clients. 3/4 clients joined.", "torch-store-wait", "3/4"),
     ("(EngineCore pid=7) No available shared memory broadcast block found in 60 seconds.", "engine-worker-wait", "60"),
     ("[2025-01-02 03:04:05 TP1] Watchdog timeout (self.watchdog_timeout=300)", "step-watchdog-expired", "300"),
@@ -228,7 +230,14 @@ def test_log_without_stacks(text, finding, says):
 
 
 @pytest.mark.parametrize("text", ["Timed out fetching a shard; retrying", "NCCL WARN slow", REACHED.format(1),
-                                  "ValueError: bad row", "watchdog timeout is 300 s"])
+                                  "ValueError: bad row", "watchdog timeout is 300 s",
+                                  "Closing the channel avoids the all goroutines are asleep error.",
+                                  '+ grep -c "Found one Java-level deadlock:" dump',
+                                  "grep 'blocked for more than 120 seconds' /var/log/messages",
+                                  'expected = f"Rank {rank} failed to pass monitoredBarrier in 9 ms"',
+                                  "Timed out after 30 seconds waiting for the page; retrying",
+                                  "Timed out waiting 500ms for the cache; retrying",
+                                  "logind.service: Watchdog timeout (limit 3min)!"])
 def test_log_that_says_too_little_is_refused(text):
     done = hangdiag("-", stdin=text + "\n")
     assert done.returncode == 2 and "found no stack" in done.stderr

@@ -73,12 +73,36 @@ void grammar_init(struct grammar *grammar, const struct knowledge *knowledge)
     add_log_phrases(grammar, knowledge);
 }
 
+/* JSON and key=value logs quote their values. */
+static bool opens_value(struct span before)
+{
+    return span_is_empty(before) || span_last(before) == '=' || span_last(span_trim(before)) == ':';
+}
+
+/* Code and commands that only mention a message put it in quotes. */
+static bool is_mention(struct span line, const char *place)
+{
+    bool quoted = false;
+    for (const char *at = line.start; at != place; at++) {
+        if (*at != '"' && (*at != '\'' || at + 1 != place || quoted))
+            continue;
+        if (!quoted && opens_value((struct span){line.start, at}))
+            return false;
+        quoted = !quoted;
+    }
+    return quoted;
+}
+
 /* Gives the text after the phrase's first byte, or none if there is no phrase. */
 static struct span read_phrase(const struct form_index *phrases, struct span text, struct line_record *record)
 {
     for (const char *at = text.start; at != text.end;) {
         if (form_index_may_match(phrases, (struct span){at, text.end}) &&
             form_index_match(phrases, span_head((struct span){at, text.end}, PHRASE_REACH), record)) {
+            if ((record->flags & STANDS_ALONE) && is_mention(text, at)) {
+                *record = blank_record;
+                break;
+            }
             record->flags |= TELLING;
             return (struct span){at + 1, text.end};
         }
