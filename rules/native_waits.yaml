@@ -55,6 +55,8 @@ tables:
     - {function: wait4, wait: child}
     - {function: waitid, wait: child}
     - {function: libc_wait, wait: child}
+    - {function: flock, wait: file-lock}
+    - {function: lockf, wait: file-lock}
     - {function: recv, wait: socket-read}
     - {function: libc_recv, wait: socket-read}
     - {function: libc_connect, wait: connect}

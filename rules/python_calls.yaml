@@ -1,5 +1,6 @@
 # The blocking calls of Python's libraries. Without `wait`, the system call says best what is waited for.
 # `retries`: it waits again after each timeout or sleep. `remote`: other processes or hosts give the result.
+# `text-only`: the row is for text dumps, which show no system call.
 format: 1
 tables:
   python-calls:
@@ -27,6 +28,13 @@ tables:
     - {file: subprocess.py, function: communicate, class: Popen, wait: child, name: Popen.communicate}
     - {file: subprocess.py, function: run, wait: child, name: subprocess.run}
     - {file: subprocess.py, function: call, wait: child, name: subprocess.call}
+    - {file: socket.py, function: readinto, wait: socket-read, text-only: true}
+    - {file: socket.py, function: getaddrinfo, wait: socket-read, text-only: true}
+    - {file: socket.py, function: create_connection, wait: connect, text-only: true}
+    - {file: socket.py, function: accept, wait: accept, text-only: true}
+    - {file: ssl.py, function: read, wait: socket-read, text-only: true}
+    - {file: ssl.py, function: do_handshake, wait: socket-read, text-only: true}
+    - {file: ssl.py, function: sendall, wait: socket-write, text-only: true}
     - {file: selectors.py, function: select}
     - {file: asyncio/base_events.py, function: _run_once, name: asyncio event loop}
     - {file: nest_asyncio.py, function: _run_once, name: asyncio event loop}

@@ -42,6 +42,7 @@ struct library_call {
     const char *detail;    /* the name by which users know it, or NULL */
     bool retries;          /* it waits again after each timeout or sleep */
     bool remote;           /* other processes or hosts give the result */
+    bool text_only;        /* a live process's system call says more */
 };
 
 /* What a value in a library's frame is to the wait of its thread. */

@@ -261,6 +261,8 @@ IDLES = (spied("logger", "wait (threading.py:320)", "get (queue.py:171)", "drain
     (thread(2, "pthread_cond_wait", "next_job", "start_thread") + thread(1, "pthread_join", "main"),
      "most likely waits for 4122"),
     (thread(2, "read", "load", "start_thread") + thread(1, "waitpid", "main"), "waits for a child process"),
+    (spied("MainThread", "read (ssl.py:1134)", "readinto (socket.py:706)", "<module> (app.py:7)"), "data from a socket"),
+    (thread(1, "flock", "main"), "waits for a file lock"),
     (thread(1, "sched_yield", "await_team"), "spins in sched_yield"),
     ("#4 Frame 0x7f34, for file /lib/threading.py, line 358, in wait (self=None)\n", "waits for a condition"),
 ])
@@ -272,6 +274,7 @@ def test_waker_of_the_main_thread_is_guessed(text, says):
     thread(2, "pthread_cond_wait", "next_job", "start_thread") + thread(1, "epoll_wait", "serve", "main"),
     "Attaching to process 4122\n" + thread(2, "pthread_cond_wait", "next_job", "clone") + thread(1, "poll", "main"),
     thread(2, "pthread_cond_wait", "c10::ThreadPool::main_loop", "start_thread"),
+    spied("MainThread", "accept (socket.py:294)", "<module> (app.py:7)") + FETCHES,
     spied("MainThread", "train (app.py:2)", "<module> (app.py:7)", state="active") + IDLES,
     spied("MainThread", "select (selectors.py:468)", "_run_once (asyncio/base_events.py:1884)") + IDLES,
 ])

@@ -10,6 +10,7 @@ enum {
     COLUMN_NAME,
     COLUMN_RETRIES,
     COLUMN_REMOTE,
+    COLUMN_TEXT_ONLY,
 };
 
 static bool read_kind(const struct table_row *row, int *kind)
@@ -39,28 +40,30 @@ static bool check_call(const struct table_row *row)
     int kind = WAIT_UNKNOWN;
     bool flag;
     return python_row_check(row, COLUMN_FILE, COLUMN_FUNCTION) && read_kind(row, &kind) &&
-           read_flag(row, COLUMN_RETRIES, &flag) && read_flag(row, COLUMN_REMOTE, &flag);
+           read_flag(row, COLUMN_RETRIES, &flag) && read_flag(row, COLUMN_REMOTE, &flag) &&
+           read_flag(row, COLUMN_TEXT_ONLY, &flag);
 }
 
 static void add_call(struct rule_book *book, const struct table_row *row)
 {
     int kind = WAIT_UNKNOWN;
     read_kind(row, &kind);
-    bool retries = false, remote = false;
+    bool retries = false, remote = false, text_only = false;
     read_flag(row, COLUMN_RETRIES, &retries);
     read_flag(row, COLUMN_REMOTE, &remote);
+    read_flag(row, COLUMN_TEXT_ONLY, &text_only);
     size_t length = strlen(cell_text(row, COLUMN_FILE));
     char *file = ARENA_NEW(&book->arena, char, length + 2);
     *file = '/';
     memcpy(file + 1, cell_text(row, COLUMN_FILE), length + 1);
     VECTOR_PUSH(&book->arena, &book->knowledge.python_calls,
                 {file, cell_text(row, COLUMN_FUNCTION), cell_text(row, COLUMN_CLASS), kind,
-                 cell_text(row, COLUMN_NAME), retries, remote});
+                 cell_text(row, COLUMN_NAME), retries, remote, text_only});
 }
 
 const struct table python_call_table = {
     .name = "python-calls",
-    .columns = {"file", "function", "class", "wait", "name", "retries", "remote"},
+    .columns = {"file", "function", "class", "wait", "name", "retries", "remote", "text-only"},
     .required_count = 2,
     .key_count = 3,
     .check = check_call,

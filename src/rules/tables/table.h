@@ -10,7 +10,7 @@
 struct rule_book;
 
 enum {
-    TABLE_COLUMN_LIMIT = 7,
+    TABLE_COLUMN_LIMIT = 8,
     TABLE_ROW_LIMIT = 1000,
 };
 

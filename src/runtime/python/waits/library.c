@@ -10,7 +10,8 @@ static const struct library_call *call_of_frame(const struct python_scene *scene
                                                 const struct python_frame *frame)
 {
     VECTOR_EACH (call, &scene->view->knowledge->python_calls)
-        if (frame_runs_method(&scene->reader, frame, call->file, call->function, call->self_type))
+        if (!call->text_only &&
+            frame_runs_method(&scene->reader, frame, call->file, call->function, call->self_type))
             return call;
     return NULL;
 }
@@ -18,7 +19,7 @@ static const struct library_call *call_of_frame(const struct python_scene *scene
 static bool frame_is_in_library(const struct python_scene *scene, const struct python_frame *frame)
 {
     VECTOR_EACH (call, &scene->view->knowledge->python_calls)
-        if (string_ends_with(frame->code->file, call->file))
+        if (!call->text_only && string_ends_with(frame->code->file, call->file))
             return true;
     return false;
 }
