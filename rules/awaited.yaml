@@ -7,9 +7,10 @@ sets:
   # Synchronous front ends, which hand a coroutine to a loop on another thread.
   loop-bridge: py:*!sync | py:*!run_sync | py:*!_run_sync | py:asgiref/sync.py!*
   running-loop: py:*!run_forever | py:*!_run_once | py:*!run_until_complete | py:asyncio/runners.py!run
+  future-get: $future-call | java.util.concurrent.*Future*.get | java.util.concurrent.*Future*.join
   # A caller that has handed work to a library's pool, and that pool's threads.
   pool-caller: rayon_core::*in_worker_cold* | rayon_core::*LockLatch::wait* | exec_blas_async_wait | exec_blas
-    | Eigen::Barrier::Wait | arrow::*FutureImpl::Wait | arrow::*FutureImpl::DoWait | tokio::*block_on* | pthreadpool_parallelize*
+    | Eigen::Barrier::Wait | arrow::*FutureImpl::Wait | arrow::*FutureImpl::DoWait | pthreadpool_parallelize*
     | cv::ThreadPool::run | __kmp_free_thread | __kmp_join_barrier
   pool-thread: rayon_core::*main_loop | rayon_core::*ThreadBuilder::run | blas_thread_server | *ThreadPool*::Worker*
     | *ThreadPool*::worker* | *ThreadPool*::main_loop | *thread_pool*::worker* | arrow::*WorkerLoop | tokio::runtime::blocking::*::run
@@ -17,7 +18,8 @@ sets:
   # Collectives of libraries that the comparison of ranks does not know.
   other-collective: ccl_executor::wait | ccl::*event::wait | horovod::*WaitAndClear | py:horovod/*!synchronize | shmem_barrier*
     | pshmem_barrier* | nvshmem*barrier* | xla::Rendezvous* | xla::internal::AwaitAndLogIfStuck | py:deep_ep/*!*dispatch
-    | py:deep_ep/*!*combine | py:jax/*multihost_utils.py!* | gasnet*_barrier* | ucc_context_progress
+    | py:deep_ep/*!*combine | py:jax/*multihost_utils.py!sync_global_devices | py:jax/*multihost_utils.py!process_allgather
+    | py:jax/*multihost_utils.py!broadcast_one_to_all | gasnet*_barrier*
   import-lock-call: py:*importlib._bootstrap*!acquire | py:importlib/_bootstrap.py!acquire | _PyImport_AcquireLock
   module-body: py:*importlib._bootstrap*!exec_module | py:*importlib._bootstrap*!create_module | py:*importlib._bootstrap*!_load_unlocked
 
@@ -72,17 +74,22 @@ rules:
       source: text
       any:
         - ... except py:* < ... of py:threading.py!* < $python-result-wait < ... < $python-pool-worker
-        - ... of $any-wait | $managed-parking < $future-call | java.util.concurrent.*Future*.get | java.util.concurrent.*Future*.join
-          < ... < $pool-thread
+        - ... of $any-wait | $managed-parking | java.util.concurrent.* < $future-get < ... < $pool-thread
       not:
         other:
-          in: $python-pool-worker | $pool-thread
-          not: {in: $python-result-wait | $future-call | java.util.concurrent.*Future*.get | java.util.concurrent.*Future*.join}
+          any:
+            - {in: $python-pool-worker | $pool-thread, not: {in: $python-result-wait | $future-get}}
+            # The result may be a coroutine's.
+            - {in: $running-loop, not: {in: $python-result-wait}}
     evidence: The dump shows no worker that is free or at work
     examples:
       - py:threading.py!wait < py:concurrent/futures/_base.py!result < py:app.py!fetch < py:concurrent/futures/thread.py!_worker
       - syscall < std::future::get < merge < ThreadPool::worker_loop
+      - jdk.internal.misc.Unsafe.park < java.util.concurrent.FutureTask.awaitDone < java.util.concurrent.FutureTask.get < Shop.sum
+        < java.util.concurrent.ThreadPoolExecutor.runWorker
     counterexamples:
+      - stack: py:concurrent/futures/_base.py!result < py:app.py!fetch < py:concurrent/futures/thread.py!_worker
+        other: py:selectors.py!select < py:asyncio/base_events.py!run_forever
       - stack: py:concurrent/futures/_base.py!result < py:app.py!fetch < py:concurrent/futures/thread.py!_worker
         other: py:app.py!parse < py:concurrent/futures/thread.py!_worker
 
@@ -101,7 +108,7 @@ rules:
           any: [$any-wait, exec_blas_async_wait]
           not: {any: [in: $pool-thread, other: {stack: ...}]}
         - stack: ... except py:* < py:threading.py!wait < ... of py:threading.py!* | $python-result-wait < $loop-bridge as call
-          not: {other: {in: $running-loop}}
+          not: {other: {any: [in: $running-loop, state: R]}}
         - stack: ... except py:* < py:threading.py!wait < ... of py:threading.py!* | $python-result-wait | py:queue.py!*
             < not py:threading.py!* | py:multiprocessing/*!* as call < ... < $forked-child
           not: {other: {stack: ...}}
@@ -117,6 +124,8 @@ rules:
     counterexamples:
       - {stack: sched_yield < exec_blas_async_wait < dgemm_ < main, other: dgemm_kernel < blas_thread_server}
       - {stack: "py:threading.py!wait < py:store.py!sync", other: "py:selectors.py!select < py:asyncio/base_events.py!run_forever"}
+      - {stack: "py:threading.py!wait < py:app.py!sync", other: {stack: "py:app.py!copy", state: R}}
+      - epoll_wait < tokio::runtime::runtime::Runtime::block_on < main
       - py:selectors.py!select < py:multiprocessing/queues.py!get < py:multiprocessing/popen_fork.py!_launch
 
   - id: pool-result-wait
@@ -150,6 +159,7 @@ rules:
       - ccl_executor::wait < ccl_allgather < gather_shards
     counterexamples:
       - ccl_executor::start < ccl_allgather < gather_shards
+      - ucc_context_progress < progress_loop < start_thread
 
   - id: import-lock-wait
     title: A thread waits to import a module that another thread is still importing.
@@ -175,8 +185,9 @@ rules:
       - py:driver.py!setup < py:importlib._bootstrap!_load_unlocked
 
   - id: child-wait-undrained
-    title: A thread waits for a child process to exit, and reads nothing from it meanwhile.
-    cause: A child cannot exit while it is blocked on a full pipe, or before what it put on a multiprocessing queue has been read.
+    title: A thread waits for a child process to exit.
+    cause: The child may simply be at work. But this wait reads nothing from it, and a child cannot exit while it is blocked on
+      a full pipe, or before what it put on a multiprocessing queue has been read.
     advice: Read the child's output or queue before waiting, as Popen.communicate does. If it has none, the hang is in the
       child, so diagnose that.
     patience: 10m

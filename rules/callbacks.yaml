@@ -165,6 +165,8 @@ rules:
           < same inner as outer
         - ... except py:* < ... of $python-lock-call < py:* except py:threading.py!* as inner < ...
           < $python-finaliser | $python-handler as route < ... of py:threading.py!* | py:*lock*.py!* < like inner as outer
+        # A queue notifies with its lock held.
+        - in: $python-finaliser as route < py:threading.py!notify* < py:?ueue.py!* as outer
         # A handler or a callback of the collector can have any name.
         - {wait: python-lock, stack: "py:* as inner < ... < py:* as route < same inner as outer"}
       not: {state: R}
@@ -172,6 +174,7 @@ rules:
     examples:
       - py:queue.py!put < py:log.py!emit < py:conn.py!__del__ < py:threading.py!notify < py:queue.py!put < py:app.py!main
       - py:threading.py!__enter__ < py:queue.py!put < py:conn.py!__del__ < py:queue.py!get < py:app.py!work
+      - py:conn.py!__del__ < py:threading.py!notify < py:queue.py!put < py:app.py!main
       - py:pool.py!close < py:app.py!sigterm_handler < py:pool.py!take < py:app.py!main
     counterexamples:
       - py:queue.py!put < py:conn.py!__del__ < py:app.py!main

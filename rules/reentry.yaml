@@ -165,13 +165,19 @@ rules:
     priority: 79
     match:
       source: text
-      stack: ... < $allocator-entry < ... except $signal-frame < $allocating-call as route < ... except $signal-frame
-        < $allocator-entry < ... except $signal-frame < same route < ... < $allocator-entry
+      any:
+        - ... < $allocator-entry < ... except $signal-frame < $allocating-call as route < ... except $signal-frame
+          < $allocator-entry < ... except $signal-frame < same route < ... < $allocator-entry
+        # Thread-local storage is set up once, so one round is enough.
+        - ... of $allocator | mi_* | _mi_* < $allocator < ... of $plumbing < __tls_get_addr | __emutls_get_address as route
+          < ... except $signal-frame < $allocator-inside
     evidence: "Each round goes through {route}"
     examples:
       - malloc < _dl_resize_dtv < __tls_get_addr < malloc < _dl_resize_dtv < __tls_get_addr < malloc < main
       - calloc < _dlerror_run < dlsym < calloc < _dlerror_run < dlsym < calloc
+      - mi_malloc < __emutls_get_address < mi_thread_init < _mi_malloc_generic
     counterexamples:
+      - malloc < __tls_get_addr < count_request < main
       - calloc < _dlerror_run < dlsym < malloc < main
       - malloc < dlopen < plugin_init < dlopen < main
 
