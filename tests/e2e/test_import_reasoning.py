@@ -325,6 +325,17 @@ def test_unlabelled_processes_are_a_job(heading):
     assert f"process {'21' if '{' in heading else '#2'} is in barrier" in screen(text)
 
 
+def test_stack_cut_inside_mpi_is_another_rank():
+    done, cut = gdb_stack("read", "PMPI_Finalize", "main"), gdb_stack("sched_yield", "opal_progress", "post_buffers")
+    assert len(read(f"Some are in\n{done}and the rest,\nfor hours, in\n{cut}")["processes"]) == 2
+    assert len(read(f"Thread 1:\n{done}Thread 2:\n{cut}")["processes"]) == 1
+
+
+def test_native_frames_cut_before_the_interpreter_are_the_inner_ones():
+    text = spied("MainThread", "save (app.py:3)") + "\n" + spied("MainThread", "fsync (libc.so.6)", "flush (db.c:9)")
+    assert outline(read(text)) == ["fsync flush save"]
+
+
 def test_tie_names_both():
     assert "#1 in barrier, and process #2 in broadcast" in screen(python_rank("barrier") + python_rank("broadcast"))
 

@@ -224,6 +224,13 @@ static unsigned mains_of(const struct stack *stack, const struct heading *headin
     return mains;
 }
 
+/* The inner end of a stack in MPI, with nothing to show whose it is. Few programs call MPI on two threads. */
+static bool is_cut_inside_mpi(const struct thread_drafts *drafts, const struct printed_stack *printed)
+{
+    return !printed->heading.format && !printed->adjacent && !printed->stack->complete &&
+           knowledge_stack_wait(drafts->knowledge, printed->stack) == WAIT_MESSAGE;
+}
+
 /* One report often holds the stacks of several runs or ranks. A crash must not be blamed on the others. */
 static bool is_another_process(struct thread_drafts *drafts, const struct log_writer *writer,
                                const struct printed_stack *printed, const struct preamble *preamble)
@@ -243,8 +250,9 @@ static bool is_another_process(struct thread_drafts *drafts, const struct log_wr
         return false;
     bool second_main = (second_mains & 1U << LANGUAGE_NATIVE) && !(printed->adjacent && !heading->format) &&
                        !(heading->flags & (LISTED | SELECTED));
-    return preamble->fatal_signal || second_main || follows_last_thread(writer, heading) ||
-           find_by_number(drafts, writer, heading);
+    bool is_lone_main = (process->mains & 1U << LANGUAGE_NATIVE) && process->threads.count == 1;
+    return preamble->fatal_signal || second_main || (is_lone_main && is_cut_inside_mpi(drafts, printed)) ||
+           follows_last_thread(writer, heading) || find_by_number(drafts, writer, heading);
 }
 
 static struct draft_thread *begin_thread(struct thread_drafts *drafts, struct log_writer *writer,

@@ -112,14 +112,15 @@ static size_t count_python_frames(const struct stack *stack)
     return count;
 }
 
-/* The Python frames go where the interpreter's innermost loop is, or first if that does not show. */
+/* The Python frames go where the interpreter's innermost loop is. If that does not show, they go after a
+ * stack that was cut short, and else first. */
 static const struct stack *insert_python(struct snapshot *store, const struct stack *python,
                                          const struct stack *native)
 {
     size_t place = 0;
     while (place < native->depth && !string_starts_with(native->frames[place]->name, "_PyEval_EvalFrame"))
         place++;
-    place = place < native->depth ? place : 0;
+    place = place < native->depth || !native->complete ? place : 0;
     size_t depth = python->depth + native->depth, size = sizeof(const struct frame *);
     AUTO_FREE const struct frame **frames = memory_allocate(depth * size);
     void *end = mempcpy(mempcpy(frames, native->frames, place * size), python->frames, python->depth * size);

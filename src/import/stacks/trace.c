@@ -8,7 +8,7 @@ enum {
 
 /* These lists end with NULL. */
 static const char *const unknown_names[] = {
-    "??", "???", "n/a", "(unknown)", "<unknown>", "<null>", "no unwind info found", NULL,
+    "??", "???", "...", "n/a", "(unknown)", "<unknown>", "<null>", "no unwind info found", NULL,
 };
 static const char *const trampolines[] = {
     "__restore_rt",
