@@ -103,3 +103,24 @@ const char *map_intern(struct map *map, const void *key, size_t size)
 {
     return find_or_add(map, key, size)->key;
 }
+
+struct copier {
+    struct map *copy;
+    bool (*is_wanted)(const void *value);
+};
+
+static int copy_entry(void **slot, void *context)
+{
+    const struct entry *entry = *slot;
+    const struct copier *copier = context;
+    if (entry->value && copier->is_wanted(entry->value))
+        *map_slot(copier->copy, entry->key, entry->size) = entry->value;
+    return 1;
+}
+
+struct map *map_copy_wanted(const struct map *map, struct arena *arena, bool (*is_wanted)(const void *value))
+{
+    struct copier copier = {map_create(arena), is_wanted};
+    htab_traverse_noresize(map->table, copy_entry, &copier);
+    return copier.copy;
+}

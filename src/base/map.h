@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/arena.h"
@@ -20,6 +21,8 @@ void **map_slot(struct map *map, const void *key, size_t size);
 size_t map_number(struct map *map, const void *key, size_t size);
 /* The map's own zero-terminated copy of the key: equal keys give equal pointers. */
 const char *map_intern(struct map *map, const void *key, size_t size);
+/* A new map of the entries whose values are wanted. NULL never is. */
+struct map *map_copy_wanted(const struct map *map, struct arena *arena, bool (*is_wanted)(const void *value));
 
 /* Pass an earlier result as the seed to hash several pieces. */
 uint64_t hash_bytes(const void *bytes, size_t size, uint64_t seed);

@@ -10,13 +10,10 @@
 #include "import/lines/decode.h"
 #include "import/lines/tags.h"
 #include "import/stacks/launched_ranks.h"
-#include "import/stacks/stream.h"
+#include "import/stacks/streams.h"
 
 enum {
-    INPUT_LIMIT = 1 << 30,
-    HOST_LENGTH_LIMIT = 255,
-    /* Past this many writers, only one that prints a frame gets a stream. */
-    CHATTER_LIMIT = 20000,
+    INPUT_LIMIT = 1 << 30
 };
 
 struct importer {
@@ -30,71 +27,20 @@ struct importer {
     struct thread_drafts drafts;
     struct collective_log *collectives;
     struct gloo_log gloo;
-    struct map *streams_by_origin;
-    VECTOR(struct stream *) streams;
-    struct stream *plain;  /* of lines whose prefixes name nobody */
-    struct stream *latest; /* took the last line */
+    struct stream_set streams;
 };
-
-struct origin_key {
-    int rank, pid;
-    char host[HOST_LENGTH_LIMIT];
-};
-
-static size_t origin_key_init(struct origin_key *key, const struct line_origin *origin)
-{
-    struct span host = span_head(origin->host, sizeof key->host);
-    key->rank = origin->rank;
-    key->pid = origin->pid;
-    if (!span_is_empty(host))
-        memcpy(key->host, host.start, span_length(host));
-    return offsetof(struct origin_key, host) + span_length(host);
-}
-
-static struct stream *find_stream(const struct importer *importer, const struct line_origin *origin)
-{
-    if (origin->rank == NO_RANK && !origin->pid && span_is_empty(origin->host))
-        return importer->plain;
-    struct origin_key key;
-    size_t size = origin_key_init(&key, origin);
-    return map_find(importer->streams_by_origin, &key, size);
-}
-
-static struct stream *add_stream(struct importer *importer, const struct line_origin *origin)
-{
-    struct stream *stream = ARENA_NEW(&importer->arena, struct stream, 1);
-    stream->drafts = &importer->drafts;
-    stream->parent = find_stream(importer, &(struct line_origin){.rank = origin->rank, .host = origin->host});
-    if (!stream->parent)
-        stream->parent = find_stream(importer, &(struct line_origin){.rank = origin->rank});
-    stream->writer.rank = origin->rank;
-    stream_take_process(stream, &(struct line_record){.pid = (uint64_t)origin->pid,
-                                                      .host = origin->host,
-                                                      .command = origin->command});
-    stream->writer.prefixed = origin->pid != 0;
-    struct origin_key key;
-    size_t size = origin_key_init(&key, origin);
-    *map_slot(importer->streams_by_origin, &key, size) = stream;
-    return *VECTOR_PUSH(&importer->arena, &importer->streams, stream);
-}
 
 static bool is_over_thread_limit(const struct importer *importer)
 {
     return importer->into->thread_count + importer->drafts.thread_count > SNAPSHOT_THREAD_LIMIT ||
-           importer->streams.count > SNAPSHOT_THREAD_LIMIT + CHATTER_LIMIT;
+           streams_are_over_limit(&importer->streams);
 }
 
 static void take_mended_line(void *context, const struct line *line)
 {
     struct importer *importer = context;
-    struct stream *stream = find_stream(importer, &line->origin);
-    bool is_frame = line->record.kind == RECORD_FRAME;
-    if (!stream && line_is_record(line) && !(line->record.flags & DOUBTFUL) &&
-        (is_frame || importer->streams.count < CHATTER_LIMIT))
-        stream = add_stream(importer, &line->origin);
-    importer->latest = stream;
-    if (stream && !is_over_thread_limit(importer))
-        stream_take(stream, line);
+    if (!is_over_thread_limit(importer))
+        streams_take(&importer->streams, line);
 }
 
 static bool take_unmended_line(void *context, const struct line *line)
@@ -124,8 +70,7 @@ struct importer *importer_create(struct snapshot *into, const char *name, const 
     importer->collectives = collective_log_create(&importer->arena);
     importer->gloo.arena = &importer->arena;
     drafts_init(&importer->drafts, knowledge);
-    importer->streams_by_origin = map_create(&importer->arena);
-    importer->plain = add_stream(importer, &(struct line_origin){.rank = NO_RANK});
+    streams_init(&importer->streams, &importer->drafts);
     return importer;
 }
 
@@ -174,7 +119,7 @@ static bool publish_telling_lines(const struct importer *importer)
 {
     struct snapshot *into = importer->into;
     size_t before = into->processes.count;
-    VECTOR_EACH (stream, &importer->streams) {
+    VECTOR_EACH (stream, &importer->streams.all) {
         if (!says_enough(importer, *stream))
             continue;
         const struct log_writer *writer = &(*stream)->writer;
@@ -191,15 +136,11 @@ struct error *importer_finish(struct importer *importer)
 {
     bool cut = decoder_finish(&importer->decoder);
     page_flush(&importer->page);
-    if (cut && importer->latest)
-        stream_take_cut(importer->latest);
-    VECTOR_EACH (stream, &importer->streams)
-        stream_end_stack(*stream);
-    VECTOR_EACH (stream, &importer->streams)
-        stream_finish(*stream);
+    streams_finish(&importer->streams, cut);
     struct error *error = check_thread_limit(importer);
     if (error)
         return error;
+    drafts_thin_out(&importer->drafts);
     if (!collective_log_publish(importer->collectives, importer->into) &&
         importer->drafts.thread_count == 0 && !gloo_log_publish(&importer->gloo, importer->into) &&
         !publish_telling_lines(importer))
@@ -210,10 +151,11 @@ struct error *importer_finish(struct importer *importer)
                       importer->name, skipped, plural(skipped));
     uint64_t repeats = importer->drafts.repeats_left_out;
     if (repeats)
-        snapshot_warn(importer->into,
-                      "%s: left out %" PRIu64 " stack%s of threads or processes that it repeats more than %d "
-                      "times without ids, so the counts are too low",
-                      importer->name, repeats, plural(repeats), COPY_LIMIT);
+        snapshot_warn(
+            importer->into,
+            "%s: left out %" PRIu64
+            " stack%s of threads or processes that it repeats many times over, so the counts are too low",
+            importer->name, repeats, plural(repeats));
     size_t first = importer->into->processes.count;
     drafts_publish(&importer->drafts, importer->into);
     launched_ranks_number(importer->into, first);
@@ -224,8 +166,7 @@ void importer_destroy(struct importer *importer)
 {
     if (!importer)
         return;
-    VECTOR_EACH (stream, &importer->streams)
-        stream_deinit(*stream);
+    streams_deinit(&importer->streams);
     drafts_deinit(&importer->drafts);
     page_deinit(&importer->page);
     tag_mender_deinit(&importer->tags);

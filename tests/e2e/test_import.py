@@ -278,29 +278,73 @@ def test_hostile_line_is_read_in_linear_time(unit):
 
 
 def test_repeats_make_few_threads():
-    parsed = read(gdb_stack("poll", "main") * 1000 + (sample("traceback") + sample("abseil")) * 1000)
-    assert len(threads(parsed)) < 4 * 64 and len(parsed["stacks"]) == 3
-    assert "more than 64 times" in parsed["warnings"][0]
+    parsed = read(gdb_stack("poll", "main") * 1000)
+    assert len(threads(parsed)) == 64 and "left out 936 stacks" in parsed["warnings"][0]
 
 
 def numbered_rank(call, side="poll"):
     return f"Thread 2:\n{gdb_stack(side, 'start_thread')}\nThread 1:\n{gdb_stack(call, 'main')}\n"
 
 
-@pytest.mark.parametrize("copies, kept", [(5, 5), (64, 64), (3000, 64)])
+@pytest.mark.parametrize("copies, kept", [(5, 5), (2048, 2048), (9000, 2048)])
 @pytest.mark.parametrize("odd", [["read"], ["PMPI_Barrier", "read"]])
-def test_repeated_processes_are_bounded_and_a_late_odd_one_is_kept(copies, kept, odd):
+def test_repeated_processes_are_bounded_and_odd_ones_are_kept(copies, kept, odd):
     usual = numbered_rank("PMPI_Barrier")
-    parsed = read(usual * (copies - 1) + numbered_rank(*odd) + usual + numbered_rank("PMPI_Bcast"))
+    parsed = read(usual + numbered_rank(*odd) + usual * (copies - 1) + numbered_rank("PMPI_Bcast"))
     processes = [outline(parsed, process["threads"]) for process in parsed["processes"]]
     assert processes.count(["poll start_thread", "PMPI_Barrier main"]) == kept and len(processes) == kept + 2
     assert sum("read" in " ".join(stacks).split() for stacks in processes) == 1
     assert any(f"left out {2 * (copies - kept)} stacks" in line for line in parsed["warnings"]) == (copies > kept)
 
 
+@pytest.mark.parametrize("many, few, kept", [(300, 100, (300, 100)), (9000, 3000, (1536, 512))])
+def test_the_smaller_side_of_a_large_job_stays_the_odd_one(many, few, kept):
+    text = numbered_rank("PMPI_Barrier") * many + numbered_rank("PMPI_Bcast") * few
+    parsed = read(text)
+    stacks = outline(parsed)
+    assert (stacks.count("PMPI_Barrier main"), stacks.count("PMPI_Bcast main")) == kept
+    assert f"({kept[1]} in all) are in MPI_Bcast" in parsed["findings"][0]["title"]
+
+
+@pytest.mark.parametrize("rank", [
+    'Process {}: train\nThread 0x7F01 (idle): "MainThread"\n    <module> (train.py:9)\n',
+    "Thread 1 (LWP {}):\n" + gdb_stack("PMPI_Barrier", "main"),
+    'Current thread 0x{:016x} (most recent call first):\n  File "train.py", line 9 in <module>\n\n',
+    "[node7:{0}] *** Process received signal ***\n[node7:{0}] Signal: Aborted (6)\n"
+    "[node7:{0}] [ 0] ./train(abort+0x1)[0x4011]\n"], ids=["pids", "tids", "handles", "prefixes"])
+def test_a_large_job_with_ids_is_kept_whole(rank):
+    parsed = read("".join(rank.format(pid) for pid in range(100, 9100)))
+    assert len(parsed["processes"]) == 9000 and not parsed["warnings"]
+
+
+@pytest.mark.heavy("a few seconds")
+def test_stacks_of_very_many_writers_are_not_split():
+    lines = ["*** Process received signal ***", "Signal: Aborted (6)", "[ 0] ./a(abort+0x1)[0x11]",
+             "[ 1] ./a(main+0x1)[0x21]"]
+    turns = [range(start, start + 15000) for start in range(1, 105000, 15000)]
+    parsed = read("".join(f"[n7:{pid}] {line}\n" for pids in turns for line in lines for pid in pids))
+    assert set(outline(parsed)) == {"abort main"} and "counts are too low" in parsed["warnings"][0]
+    assert {process["fatal_signal"] for process in parsed["processes"]} == {signal.SIGABRT}
+
+
+def java_dump(turn, wanted):
+    return "Full thread dump OpenJDK:\n" + "".join(
+        f'"t{me}" #{me} prio=5 tid=0x{turn:x}{me} nid=0x{turn:x}{me} waiting for monitor entry\n'
+        f"\tat a.Work.run(Work.java:{me})\n"
+        f"\t- waiting to lock <0x{turn:x}{wanted[me - 1]}> (a a.Lock)\n\t- locked <0x{turn:x}{me}> (a a.Lock)\n\n"
+        for me in (1, 2))
+
+
+@pytest.mark.heavy("a few seconds")
+def test_the_latest_dump_of_a_process_is_kept_whole():
+    parsed = read("".join(java_dump(turn, (8, 9)) for turn in range(1, 40000)) + java_dump(40000, (2, 1)))
+    assert len(threads(parsed)) < 2100 and parsed["findings"][0]["id"] == "lock-cycle"
+
+
+@pytest.mark.heavy("a few seconds")
 def test_a_log_of_every_format_stops_growing():
     turn = "".join(sample(name) + "\n" for name in sorted(ALL_STACKS))
-    assert len(threads(read(turn * 150))) == len(threads(read(turn * 200)))
+    assert len(threads(read(turn * 800))) < 1.05 * len(threads(read(turn * 400)))
 
 
 @pytest.mark.heavy("time and memory for a million threads")

@@ -37,6 +37,17 @@ def test_endless_threads_are_refused(producer):
     assert_refused(capped(producer, mebibytes=1536), "000 threads")
 
 
+@lengthy
+@pytest.mark.parametrize("dump", [
+    r'Process &: serve\nThread & (idle): "MainThread"\n    <module> (serve.py:9)',
+    r"Thread 2 (LWP &1):\n#0  0x& in poll ()\nThread 1 (LWP &0):\n#0  0x& in read ()\n#1  0x& in main ()",
+    r"\[node7:&] *** Process received signal ***\n[node7:&] [ 0] .\/serve(poll+0x1)[0x&]\n\n\n\n\n\n\n",
+    r"PID 7 - process\nTID 7:\n#0  0x1 poll\nTID 1&:\n#0  0x1 read"], ids=["pids", "tids", "prefixes", "one-process"])
+def test_dumps_with_ever_new_ids_are_read_in_little_memory(dump):
+    done = capped(f"seq 250000 | sed 's/.*/{dump}/'", mebibytes=160)
+    assert done.returncode != 2 and "counts are too low" in " ".join((done.stdout + done.stderr).split()), done.stderr
+
+
 def test_running_out_of_memory_is_said():
     assert_refused(capped(f"{SNAPSHOT}; yes 'thread\nlook'"), "memory")
 

@@ -18,12 +18,6 @@ enum key_kind {
     BY_NAME,
 };
 
-/* The thread that a key was last given to, which may have been forgotten since. */
-struct thread_slot {
-    struct draft_thread *thread;
-    uint64_t serial;
-};
-
 struct named_holder {
     uint64_t moment;
     const char *name;
@@ -33,15 +27,14 @@ void drafts_init(struct thread_drafts *drafts, const struct knowledge *knowledge
 {
     *drafts = (struct thread_drafts){.knowledge = knowledge, .store = snapshot_create()};
     drafts->holder_names = map_create(&drafts->store->arena);
-    drafts->processes_by_id = map_create(&drafts->store->arena);
-    drafts->threads_by_key = map_create(&drafts->store->arena);
-    drafts->last_begun = map_create(&drafts->store->arena);
-    drafts->behaviours = map_create(&drafts->store->arena);
+    drafts->processes_by_id = map_create(&drafts->keys);
+    drafts->threads_by_key = map_create(&drafts->keys);
     drafts->notes = map_create(&drafts->store->arena);
 }
 
 void drafts_deinit(struct thread_drafts *drafts)
 {
+    arena_deinit(&drafts->keys);
     snapshot_destroy(drafts->store);
 }
 
@@ -102,42 +95,29 @@ static struct draft_process *find_or_begin_process(struct thread_drafts *drafts,
     if (writer->pid && *slot)
         return *slot;
     struct arena *arena = &drafts->store->arena;
-    void **last = map_slot(drafts->last_begun, &(uintptr_t){(uintptr_t)writer}, sizeof(uintptr_t));
-    if (!*last || !drafts_forget_repeat(drafts, *last))
-        *last = *VECTOR_PUSH(arena, &drafts->processes, ARENA_NEW(arena, struct draft_process, 1));
-    struct draft_process *process = *slot = *last;
+    struct draft_process *process = *slot =
+        drafts->spare_processes.count ? drafts->spare_processes.items[--drafts->spare_processes.count]
+                                      : ARENA_NEW(arena, struct draft_process, 1);
+    VECTOR_PUSH(arena, &drafts->processes, process);
     process->rank = writer->rank;
     process->pid = writer->pid;
     process->host = writer->host;
-    process->sole_writer = writer->pid ? NULL : writer;
-    process->slot = slot;
     return process;
 }
 
-static struct draft_thread *slot_thread(const struct thread_slot *slot)
-{
-    return slot && slot->thread && slot->thread->serial == slot->serial ? slot->thread : NULL;
-}
-
-static void slot_set(struct thread_slot *slot, struct draft_thread *thread)
-{
-    *slot = (struct thread_slot){thread, thread->serial};
-}
-
-static struct thread_slot *thread_slot(struct thread_drafts *drafts, const struct log_writer *writer,
-                                       enum key_kind kind, uint64_t value)
+static void **thread_slot(struct thread_drafts *drafts, const struct log_writer *writer, enum key_kind kind,
+                          uint64_t value)
 {
     uint64_t key[] = {
         (uint64_t)writer->rank, (uintptr_t)writer->host, (uint64_t)writer->pid, kind, value,
     };
-    void **slot = map_slot(drafts->threads_by_key, key, sizeof key);
-    return *slot ? *slot : (*slot = ARENA_NEW(&drafts->store->arena, struct thread_slot, 1));
+    return map_slot(drafts->threads_by_key, key, sizeof key);
 }
 
 /* NULL for a stack without ids. Every process has a thread 1, so a debugger's number identifies a thread only
  * together with a pid. */
-static struct thread_slot *identity_slot(struct thread_drafts *drafts, const struct log_writer *writer,
-                                         const struct heading *heading)
+static void **identity_slot(struct thread_drafts *drafts, const struct log_writer *writer,
+                            const struct heading *heading)
 {
     if (heading->tid)
         return thread_slot(drafts, writer, BY_TID, (uint64_t)heading->tid);
@@ -155,8 +135,7 @@ static struct draft_thread *find_by_number(struct thread_drafts *drafts, const s
 {
     if (!heading->number || heading->tid || heading->handle)
         return NULL;
-    struct draft_thread *thread =
-        slot_thread(thread_slot(drafts, writer, BY_NUMBER, (uint64_t)heading->number));
+    struct draft_thread *thread = *thread_slot(drafts, writer, BY_NUMBER, (uint64_t)heading->number);
     return thread && thread->process == writer->process ? thread : NULL;
 }
 
@@ -263,9 +242,10 @@ static struct draft_thread *begin_thread(struct thread_drafts *drafts, struct lo
     struct draft_thread *thread = drafts->spare_threads.count
                                       ? drafts->spare_threads.items[--drafts->spare_threads.count]
                                       : ARENA_NEW(arena, struct draft_thread, 1);
-    *thread = (struct draft_thread){process, printed->stack, printed->format,
-                                    .locks.held = thread->locks.held, .serial = ++drafts->threads_begun};
+    *thread =
+        (struct draft_thread){process, printed->stack, printed->format, .locks.held = thread->locks.held};
     drafts->thread_count++;
+    drafts->crowded |= drafts->thread_count > WHOLE_THREAD_LIMIT;
     return *VECTOR_PUSH(arena, &thread->process->threads, thread);
 }
 
@@ -280,6 +260,8 @@ static void update_thread(struct thread_drafts *drafts, struct draft_thread *thr
             (reprinted ? stacks_merge : stack_update)(drafts->store, thread->stack, printed->stack);
     if (heading->tid)
         thread->tid = heading->tid;
+    if (heading->handle)
+        thread->handle = heading->handle;
     if (heading->number)
         thread->number = heading->number;
     if (heading->name)
@@ -321,8 +303,6 @@ static void update_process(struct draft_process *process, const struct log_write
 {
     if (!process->pid)
         process->pid = heading->pid;
-    if (process->sole_writer != writer)
-        process->sole_writer = NULL;
     process->last_rank = writer->last_rank;
     if (writer->command)
         process->command = writer->command;
@@ -379,14 +359,14 @@ static struct draft_thread *find_or_begin_thread(struct thread_drafts *drafts, s
     const struct heading *heading = &printed->heading;
     if ((heading->flags & NATIVE_PART) && writer->process && writer->process->current)
         return writer->process->current;
-    struct thread_slot *by_identity = identity_slot(drafts, writer, heading);
-    if (slot_thread(by_identity))
-        return by_identity->thread;
+    void **by_identity = identity_slot(drafts, writer, heading);
+    if (by_identity && *by_identity)
+        return *by_identity;
     struct draft_thread *thread = find_by_number(drafts, writer, heading);
     if (thread && (printed->prompted || (heading->flags & (SELECTED | LISTED)) || thread->stack->depth == 1))
         return thread;
-    struct thread_slot *by_stack = thread_slot(drafts, writer, BY_STACK, (uintptr_t)printed->stack);
-    struct draft_thread *same_stack = slot_thread(by_stack);
+    void **by_stack = thread_slot(drafts, writer, BY_STACK, (uintptr_t)printed->stack);
+    struct draft_thread *same_stack = *by_stack;
     bool identified = by_identity || (heading->number && !thread);
     thread = find_unidentified(writer, printed, same_stack, identified);
     if (!thread && is_another_process(drafts, writer, printed, preamble)) {
@@ -399,15 +379,24 @@ static struct draft_thread *find_or_begin_thread(struct thread_drafts *drafts, s
     if (!thread)
         thread = begin_thread(drafts, writer, printed);
     if (by_identity)
-        slot_set(by_identity, thread);
+        *by_identity = thread;
     else if (heading->number)
-        slot_set(thread_slot(drafts, writer, BY_NUMBER, (uint64_t)heading->number), thread);
+        *thread_slot(drafts, writer, BY_NUMBER, (uint64_t)heading->number) = thread;
     if (heading->name && heading->tid)
-        slot_set(thread_slot(drafts, writer, BY_NAME, (uintptr_t)heading->name), thread);
+        *thread_slot(drafts, writer, BY_NAME, (uintptr_t)heading->name) = thread;
     thread->identified |= by_identity || heading->number;
     if (!same_stack || same_stack->stack != printed->stack || same_stack->process != thread->process)
-        slot_set(by_stack, thread);
+        *by_stack = thread;
     return thread;
+}
+
+/* A process is being dumped anew when a heading says so, or one of its threads comes a second time. */
+static void count_dump(struct draft_thread *thread, const struct log_writer *writer, uint64_t moment)
+{
+    struct draft_process *process = thread->process;
+    process->dump += writer->announced || moment != process->moment || thread->dump == process->dump;
+    process->moment = moment;
+    thread->dump = process->dump;
 }
 
 void drafts_file(struct thread_drafts *drafts, struct log_writer *writer, const struct printed_stack *printed,
@@ -421,6 +410,7 @@ void drafts_file(struct thread_drafts *drafts, struct log_writer *writer, const 
     follow_signal(thread, heading);
     update_locks(drafts, thread, printed);
     update_roles(thread, heading);
+    count_dump(thread, writer, printed->locks->moment);
     writer->process = thread->process;
     writer->previous = thread;
     writer->announced = false;

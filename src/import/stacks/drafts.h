@@ -10,7 +10,8 @@
 #include "import/stacks/owners.h"
 
 enum {
-    COPY_LIMIT = 64 /* of one stack, or of one process, that no id tells apart */
+    COPY_LIMIT = 64,            /* of one stack in one process, that no id tells apart */
+    WHOLE_THREAD_LIMIT = 65536, /* up to this many threads, all that an id tells apart are kept */
 };
 
 /* A cache: a line that repeats need not have its names interned again. */
@@ -24,12 +25,11 @@ struct thread_drafts {
     const struct knowledge *knowledge;
     struct snapshot *store;
     struct map *holder_names; /* by a lock's address */
+    struct arena keys;        /* holds the next two, and is made anew when drafts are thinned out */
     struct map *processes_by_id, *threads_by_key;
-    VECTOR(struct draft_process *) processes;
+    VECTOR(struct draft_process *) processes, spare_processes;
     size_t thread_count;
-    uint64_t threads_begun;
-    struct map *last_begun; /* processes, by their writer */
-    struct map *behaviours; /* how often each process has been printed, by its hash */
+    bool crowded; /* WHOLE_THREAD_LIMIT was passed */
     VECTOR(struct draft_thread *) spare_threads;
     uint64_t repeats_left_out; /* in stacks */
     struct map *notes;
@@ -83,6 +83,10 @@ void drafts_file(struct thread_drafts *drafts, struct log_writer *writer, const 
 /* For such lines where they follow their stack, or where no stack follows. */
 void drafts_file_afterwards(struct thread_drafts *drafts, const struct log_writer *writer,
                             struct preamble *preamble);
+/* Keeps what the writer points to through the next drafts_thin_out. */
+void drafts_pin(const struct log_writer *writer);
+/* Forgets processes and threads of which there are very many alike: see repeats.c. */
+void drafts_thin_out(struct thread_drafts *drafts);
 void drafts_publish(const struct thread_drafts *drafts, struct snapshot *into);
 /* An interned copy, or NULL once the notes have used up their room: a log may hold millions that all differ.
  */
@@ -94,12 +98,19 @@ const char *drafts_find_holder(const struct thread_drafts *drafts, const struct 
 void notes_add(string_vector *notes, struct arena *arena, const char *note);
 
 /* Shared by the files of this folder. */
+struct repetition {
+    uint64_t others; /* how many forgotten ones it stands for */
+    bool pinned;     /* a writer points to it */
+    bool forgotten;
+};
+
 struct draft_thread {
     struct draft_process *process;
     const struct stack *stack;
     const struct format *format;
     pid_t tid;
     int number;
+    uint64_t handle;
     bool identified;
     char state;
     unsigned twins; /* other threads of its process that have this stack, and no ids */
@@ -107,7 +118,8 @@ struct draft_thread {
     struct exception exception;
     struct printed_locks locks;
     struct thread *published;
-    uint64_t serial; /* from 1; another once its memory is used again */
+    uint64_t dump; /* of its process, in which it was last printed */
+    struct repetition repetition;
 };
 
 struct draft_process {
@@ -122,9 +134,7 @@ struct draft_process {
     struct draft_thread *selected; /* the debugger's current thread, which a plain "bt" prints */
     VECTOR(struct draft_thread *) threads;
     string_vector notes;
-    const struct log_writer *sole_writer; /* NULL if it is found by its pid, or another has written to it */
-    void **slot;                          /* in `processes_by_id` */
+    uint64_t dump;   /* counts the times that it has been dumped */
+    uint64_t moment; /* of the locks in its latest stack */
+    struct repetition repetition;
 };
-
-/* For a process that its writer has left. Empties it, and gives true, if enough like it are kept. */
-bool drafts_forget_repeat(struct thread_drafts *drafts, struct draft_process *process);

@@ -48,6 +48,10 @@ struct stream {
     size_t other_lines, blank_lines, lines_since_signal;
     bool signal_reported;
     bool prompted; /* a debugger's prompt came after the last stack, and no prose */
+
+    /* For streams.c. */
+    uint64_t last_line;
+    bool has_pid, has_frames, retired;
 };
 
 void stream_take(struct stream *stream, const struct line *line);
