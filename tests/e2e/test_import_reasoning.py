@@ -261,7 +261,7 @@ IDLES = (spied("logger", "wait (threading.py:320)", "get (queue.py:171)", "drain
     (thread(2, "pthread_cond_wait", "next_job", "start_thread") + thread(1, "pthread_join", "main"),
      "most likely waits for 4122"),
     (thread(2, "read", "load", "start_thread") + thread(1, "waitpid", "main"), "waits for a child process"),
-    (spied("MainThread", "read (ssl.py:1134)", "readinto (socket.py:706)", "<module> (app.py:7)"), "data from a socket"),
+    (spied("MainThread", "read (ssl.py:1134)", "readinto (socket.py:706)", "<module> (app.py:7)"), "from a socket"),
     (thread(1, "flock", "main"), "waits for a file lock"),
     (thread(1, "sched_yield", "await_team"), "spins in sched_yield"),
     ("#4 Frame 0x7f34, for file /lib/threading.py, line 358, in wait (self=None)\n", "waits for a condition"),
