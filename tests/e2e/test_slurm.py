@@ -318,8 +318,9 @@ def test_unkillable_step_program(tmp_path):
 
 @needs_slurm
 def test_the_template_leaves_a_report_before_the_time_limit(cluster, job):
-    # The warning is now due. Slurm checks for that every 30 seconds.
-    cluster.output("scontrol", "update", f"JobId={job}", "TimeLimit=2")
+    # With 90 to 150 seconds left, the warning is due. Slurm checks for that every 30 seconds.
+    minutes, seconds = map(int, cluster.output("squeue", "-h", "-j", job, "-o", "%M").split(":"))
+    cluster.output("scontrol", "update", f"JobId={job}", f"TimeLimit={minutes + (2 if seconds < 30 else 3)}")
     left = cluster.folder / f"hangdiag-{job}.txt"
     wait_until(left.exists, "the report")
     assert "lock_twice" in left.read_text() and len(placement(report(left.with_suffix(".snapshot")))) == 4
