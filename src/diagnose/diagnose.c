@@ -19,12 +19,13 @@ enum {
     /* A long window needs no more looks to judge by, but a deadlock that forms in it should be seen soon. */
     MOST_LOOKS = 40,
     MOST_EXTRA_LOOKS = 3,
-    FEWEST_LOOKS_TO_HALVE = 6,
+    FEWEST_LOOKS_TO_SHIFT = 6,
     HELD_UP_SHARE = 4, /* of the window, as one part in so many */
 };
 
-/* Of a window whose first half was dropped. It gives the default window its whole length again. */
-#define LONGEST_EXTENSION SECOND
+/* How much of a window's start may be dropped, and is then added at its end. A user gives a long window
+ * because one step takes that long, so the verdict must never rest on a shorter one. */
+#define LONGEST_SHIFT SECOND
 
 void examination_judge(struct examination *examination, const struct rule_book *rules)
 {
@@ -187,7 +188,7 @@ static bool is_job_that_moved(const struct diagnosis *diagnosis)
     if (diagnosis->verdict != VERDICT_PROGRESSING || diagnosis->progress.user_judged || !diagnosis->complete)
         return false;
     VECTOR_EACH (process, &diagnosis->snapshot->processes)
-        if ((*process)->rank != NO_RANK && (*process)->looks.count >= FEWEST_LOOKS_TO_HALVE)
+        if ((*process)->rank != NO_RANK && (*process)->looks.count >= FEWEST_LOOKS_TO_SHIFT)
             return true;
     return false;
 }
@@ -213,17 +214,17 @@ static bool drop_last_work(const struct look_series *watch, int64_t since)
 
 static struct error *watch_window(struct look_series *watch)
 {
-    int64_t window = watch->options->window;
+    int64_t window = watch->options->window, shift = MIN(window / 2, LONGEST_SHIFT);
     /* What the caller brought must be kept, and to a watchdog any movement ends a stall. */
     bool may_drop_looks =
         !watch->examination->snapshot->processes.count && !watch->examination->snapshot->alarmed;
     int64_t opened = clock_monotonic();
     struct error *error = look(watch);
-    int64_t start = clock_monotonic(), middle = clock_wall() + window / 2;
+    int64_t start = clock_monotonic(), later_start = clock_wall() + shift;
     watch->first_look_time = start - opened;
     if (!error && look_until(watch, start, start + window, &error) && may_drop_looks &&
-        drop_last_work(watch, middle))
-        look_until(watch, start, clock_monotonic() + MIN(window / 2, LONGEST_EXTENSION), &error);
+        drop_last_work(watch, later_start))
+        look_until(watch, start, clock_monotonic() + shift, &error);
     if (!error && capture_finish_gpu(watch->capture, watch->examination->snapshot))
         return examination_analyze(watch->examination, watch->options);
     return error;

@@ -168,3 +168,15 @@ def test_ranks_that_block_just_after_the_window_opens_do_not_count_as_working(st
     (tmp_path / "halt").touch()
     verdict = json.loads(run.communicate(timeout=60)[0])["verdict"]
     assert verdict in (["progressing"] if healthy else ["unknown", *HANG_VERDICTS])
+
+
+@pytest.mark.slow
+def test_a_long_window_counts_the_work_in_its_first_half(start, tmp_path):
+    """The job may be between two steps that are nearly a window apart."""
+    job = start(SYSTEM_PYTHON, HANGS / "halting_ranks.py", "both", asleep=False)
+    run = start(HANGDIAG, "--format", "json", "--window", "8s", job.pid, asleep=False, ready=None)
+    wait_until(lambda: is_between_looks(run.pid), "the first look")
+    step_over = time.monotonic() + 3.5
+    wait_until(lambda: time.monotonic() > step_over, "a part of the window to pass")
+    (tmp_path / "halt").touch()
+    assert json.loads(run.communicate(timeout=60)[0])["verdict"] == "progressing"
