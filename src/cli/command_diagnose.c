@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -6,16 +7,19 @@
 #include "cli/progress_line.h"
 #include "job/signals.h"
 
-/* A word that is no file may be a mistyped command. */
-static struct error *suggest_command(struct error *error, struct options *options)
+/* A plain word that is no file may be a mistyped command, or the name of a running program. */
+static struct error *suggest_meaning(struct error *error, struct options *options)
 {
     const char *word = options->operands.items[0];
+    if (!isalpha((unsigned char)*word) || strpbrk(word, "./ ") || access(word, F_OK) == 0)
+        return error;
     string_vector names = {0};
     for (const struct command *const *command = commands; *command; command++)
         VECTOR_PUSH(&options->arena, &names, (*command)->name);
-    const char *nearest = access(word, F_OK) == 0 ? NULL : string_nearest(word, names.items, names.count);
-    return nearest ? error_advise(error, "Did you mean the command \"%s\"? It must come first.", nearest)
-                   : error;
+    const char *nearest = string_nearest(word, names.items, names.count);
+    return nearest
+               ? error_advise(error, "Did you mean the command \"%s\"? It must come first.", nearest)
+               : error_advise(error, "If it is a running program, give its pid: hangdiag $(pgrep %s)", word);
 }
 
 static struct error *diagnose(struct options *options, int *status)
@@ -28,7 +32,7 @@ static struct error *diagnose(struct options *options, int *status)
     struct error *error = diagnose_targets(&options->operands, &options->diagnose, &examination);
     progress_line_clear();
     if (error) {
-        error = suggest_command(error, options);
+        error = suggest_meaning(error, options);
     } else {
         *status = diagnosis_exit_status(examination.diagnosis);
         error = deliver_report(options, examination.diagnosis, stdout, NULL);

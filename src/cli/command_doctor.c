@@ -8,8 +8,9 @@
 #include "report/text/page.h"
 
 static const struct check *const all_checks[] = {
-    &check_permission, &check_memory,     &check_ptrace, &check_perf, &check_symbols, &check_python,
-    &check_rules,      &check_kernel_log, &check_nvidia, &check_amd,  &check_agent,   &check_slurm,
+    &check_permission, &check_memory,    &check_ptrace,     &check_perf,   &check_symbols,
+    &check_python,     &check_rules,     &check_kernel_log, &check_nvidia, &check_amd,
+    &check_gpu_agent,  &check_mpi_agent, &check_slurm,
 };
 
 static const struct {

@@ -140,13 +140,16 @@ static struct error *unknown_option(struct parser *parser, const char *word)
     string_vector names = {0};
     VECTOR_EACH (row, &parser->rows)
         VECTOR_PUSH(arena, &names, row->name);
-    const char *bare = word + strspn(word, "-");
-    const char *nearest =
-        string_nearest(arena_copy_text(arena, bare, strcspn(bare, "=")), names.items, names.count);
+    const char *undashed = word + strspn(word, "-");
+    const char *bare = arena_copy_text(arena, undashed, strcspn(undashed, "="));
+    const char *nearest = string_nearest(bare, names.items, names.count);
     struct error *error = error_create("unknown option %s", word);
     if (string_equals(bare, "p") || string_equals(bare, "pid"))
         return error_advise(error, "A pid needs no option: hangdiag %s %s", parser->command->name,
                             parser->command->usage);
+    if (string_equals(bare, "stall") || string_equals(bare, "timeout"))
+        return error_advise(error, "Use hangdiag watch --%s D PID, or hangdiag run --%s D -- COMMAND.", bare,
+                            bare);
     if (report_format_named(bare))
         return error_advise(error, "Did you mean --format %s?", bare);
     if (nearest)

@@ -8,6 +8,7 @@
 #include "rules/rules.h"
 
 #define START_WITH_AGENT "hangdiag run --gpu-agent -- PROGRAM"
+#define SILENT_FILES "The file system that holds hangdiag may not be answering."
 #define CHECK_CONTROLLER "Check that `scontrol ping` works here: slurmctld and munge must be running."
 
 /* What the agent in the target has published, or NULL. */
@@ -21,7 +22,7 @@ static const struct gpu_agent_look *read_loaded_agent(const struct check_context
     return process->gpu.agent_looks.items;
 }
 
-static struct check_result try_agent(const struct check_context *context)
+static struct check_result try_gpu_agent(const struct check_context *context)
 {
     const struct gpu_agent_look *look = read_loaded_agent(context);
     if (look && look->inactive)
@@ -41,6 +42,18 @@ static struct check_result try_agent(const struct check_context *context)
     }
     return (struct check_result){CHECK_OK, check_format(context, "%s is there; to load it: " START_WITH_AGENT,
                                                         getenv(INJECTION_VARIABLE))};
+}
+
+static struct check_result try_mpi_agent(const struct check_context *context)
+{
+    channel_announce(context->channel, "looking for the agent");
+    unsetenv("LD_PRELOAD");
+    struct error *error = installation_enable_mpi_agent();
+    if (error)
+        return check_result_from(context, CHECK_ABSENT, error);
+    return (struct check_result){
+        CHECK_OK, check_format(context, "%s is there; to load it: hangdiag run --mpi-agent -- PROGRAM",
+                               getenv("LD_PRELOAD"))};
 }
 
 static bool is_on_path(const struct check_context *context, const char *program)
@@ -122,8 +135,8 @@ static struct check_result try_rules(const struct check_context *context)
     return result;
 }
 
-const struct check check_agent = {"gpu-agent", try_agent, false, CHECK_LIMITED,
-                                  "The file system that holds hangdiag may not be answering."};
+const struct check check_gpu_agent = {"gpu-agent", try_gpu_agent, false, CHECK_LIMITED, SILENT_FILES};
+const struct check check_mpi_agent = {"mpi-agent", try_mpi_agent, false, CHECK_LIMITED, SILENT_FILES};
 const struct check check_slurm = {"slurm", try_slurm, false, CHECK_LIMITED, CHECK_CONTROLLER};
 const struct check check_rules = {
     "rules", try_rules, false, CHECK_BROKEN,

@@ -37,6 +37,8 @@ def test_help_and_version():
     (["--window", "soon", "1"], "500ms, 30s"),
     (["1", "--window"], "needs a value"),
     (["-p", "1"], "A pid needs no option"),
+    (["--stall=5m", "absent.txt"], "hangdiag watch --stall D PID"),
+    (["mpirun"], "hangdiag $(pgrep mpirun)"),
     (["--json", "1"], "--format json"),
     (["--ptrace=maybe", "1"], "auto, never or always"),
     (["--format", "xml", "1"], "text, json, markdown, html, dot"),

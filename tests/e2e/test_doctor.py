@@ -147,11 +147,13 @@ def test_the_nvidia_driver(monkeypatch, device, begins, status, words):
     assert says(checks["nvidia"], status, words) and checks["amd"][0] != "limited"
 
 
-def test_the_agent_is_looked_for_beside_the_program(tmp_path):
+@pytest.mark.parametrize("check, file", [("gpu-agent", "libhangdiag-agent.so"),
+                                         ("mpi-agent", "libmpi_hangdiag_agent.so")])
+def test_an_agent_is_looked_for_beside_the_program(tmp_path, check, file):
     program = shutil.copy(HANGDIAG, tmp_path)
-    assert doctor(program=program)["gpu-agent"][0] == "absent"
-    (tmp_path / "libhangdiag-agent.so").touch()
-    assert says(doctor(program=program)["gpu-agent"], "ok", str(tmp_path))
+    assert doctor(program=program)[check][0] == "absent"
+    (tmp_path / file).touch()
+    assert says(doctor(program=program)[check], "ok", str(tmp_path / file))
 
 
 def test_a_mistake_in_the_users_rules(tmp_path):

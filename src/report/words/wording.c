@@ -42,8 +42,8 @@ const char *report_method(struct arena *arena, const struct diagnosis *diagnosis
     const char *folded = describe_folded_ranks(arena, snapshot->listed.count);
     if (diagnosis->pauses == 0)
         return arena_format(arena, "%s; no thread was paused.%s", looks, folded);
-    return arena_format(arena, "%s; briefly paused a thread %zu time%s.%s", looks, diagnosis->pauses,
-                        plural(diagnosis->pauses), folded);
+    const char *often = diagnosis->pauses == 1 ? "once" : arena_format(arena, "%zu times", diagnosis->pauses);
+    return arena_format(arena, "%s; briefly paused a thread %s.%s", looks, often, folded);
 }
 
 const char *report_hedge(const struct finding *finding)
