@@ -43,6 +43,13 @@ def every_format_moved() -> Iterator[str]:
         yield re.sub(r"(?<=0x[0-9a-f]{7})[0-9a-f]{5}(?=[0-9a-f]*(?:\]| +\w))", f"{count % 2**20:05x}", dump)
 
 
+def ever_new_processes() -> Iterator[str]:
+    """A service that is restarted after each dump, and logs nothing else."""
+    dump = (DUMPS / "py-spy.txt").read_text()
+    for pid in itertools.count(1):
+        yield re.sub(r"(?<=Process )\d+", str(pid), dump)
+
+
 def write_log(path: Path, pieces: Iterator[str], size: int) -> None:
     with path.open("w") as log:
         while size > 0:
@@ -51,7 +58,7 @@ def write_log(path: Path, pieces: Iterator[str], size: int) -> None:
 
 def main() -> None:
     kinds: list[Callable[[], Iterator[str]]] = [gdb_threads, interleaved_tracebacks, job_log, every_format,
-                                                every_format_moved]
+                                                every_format_moved, ever_new_processes]
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log")
         for kind, megabytes in itertools.product(kinds, (10, 100)):
