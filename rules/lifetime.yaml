@@ -55,6 +55,11 @@ rules:
       - when:
           owner: {stack: ...}
         evidence: "It is being initialised by {other}"
+      - when: {stack: "file:*.java"}
+        title: A thread waits for a Java class to be initialised.
+        cause: The first thread to use a class runs its static initialiser while all others wait. Two initialisers that use
+          each other's class deadlock, and the JVM does not report that.
+        advice: Break the cycle between the initialisers, or load these classes on one thread at start-up.
       - when:
           other: ... of $any-wait | $cpython < $gil-call
         cause: The initialiser of a function-local static wants Python's GIL, while a thread that holds the GIL waits
@@ -156,6 +161,7 @@ rules:
           owner: unknown
           timed: false
           shared: false
+          source: [live, core]
           any:
             - wait: [mutex, rwlock-read, rwlock-write, once, static-init, stdio-lock, malloc-lock, loader-lock, libc-lock, python-lock]
             - {wait: futex, stack: "... of $locking < $any-lock"}
@@ -169,6 +175,12 @@ rules:
           stack: ... of $locking < $any-lock < ... except $fork-call | $signal-frame < $forking-name except $not-forking as forker
           not:
             any: [{other: {stack: ...}}, {in: $fork-call | $signal-frame}]
+        - &called-child
+          source: text
+          forked: true
+          any: [... of $locking < $any-lock, wait: lock]
+          not:
+            any: [{other: {stack: ...}}, {in: $signal-frame}]
         # These locks are held only for moments, and a child's stack seldom shows the fork.
         - &lone-main
           source: text
@@ -185,6 +197,8 @@ rules:
       - when: *alone-in-child
         confidence: likely
         evidence: The process has not called exec since fork, and has no other thread that could hold the lock
+      - when: *called-child
+        evidence: The text calls this process a child, and shows no other thread that could hold the lock
       - when: *lone-main
         title: The main thread waits for a runtime lock, which a forked child may have inherited.
         evidence: "The dump shows no other thread: if the process has some, look for the holder among them"
@@ -273,7 +287,7 @@ rules:
     evidence: It waits at a barrier, and no thread of the pool is in sight
     cases:
       - when:
-          any: [{forked: true}, {in: $forked-child}]
+          any: [{forked: true, source: [live, core]}, {in: $forked-child}]
         confidence: likely
       - when: {source: text}
         evidence: "A dump does not say whether this is a forked child, or has other threads: check both"

@@ -21,7 +21,7 @@ sets:
       ncclGinProgress, ncclRmaProxyProgressThread, ncclIbPortRecoveryAsyncThreadMain, persistentSocketThread,
       "c10d::ProcessGroupNCCL::*atchdog*", "c10d::ProcessGroupNCCL::*eartbeatMonitor*", "c10d::detail::*Daemon::run",
       "gloo::transport::tcp::Loop::run", "libkineto::ConfigLoader::updateConfigThread", "tracy::Profiler::*Worker",
-      "omnitrace::*sampler::poll", "runtime.sysmon", $jvm-housekeeping,
+      "omnitrace::*sampler::poll", "runtime.sysmon", $go-housekeeping, $jvm-housekeeping,
       "py:multiprocessing/resource_tracker.py!main", "py:multiprocessing/forkserver.py!main",
       "py:multiprocessing/resource_sharer.py!_serve", "py:torch/distributed/elastic/rendezvous/utils.py!_run",
       "py:wandb/*!run", "py:tensorboard/summary/writer/event_file_writer.py!*run",
@@ -29,10 +29,12 @@ sets:
       "py:IPython/core/history.py!run", "py:distributed/profile.py!_watch"
     ]
 
+  go-housekeeping: [runtime.forcegchelper, runtime.bgsweep, runtime.bgscavenge, runtime.gcBgMarkWorker]
   jvm-housekeeping:
     [
       "WatcherThread::*", "G1ServiceThread::run_service", "VMThread::wait_for_operation", "CompileQueue::get",
-      "ServiceThread::service_thread_entry", "MonitorDeflationThread::*", "NMethodSweeper::sweeper_loop"
+      "ServiceThread::service_thread_entry", "MonitorDeflationThread::*", "NMethodSweeper::sweeper_loop",
+      java.lang.ref.Reference.waitForReferencePendingList
     ]
 
   # The same, by the name that the library gives its thread.

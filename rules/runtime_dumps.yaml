@@ -5,6 +5,7 @@ sets:
   stop-the-world: jl_gc_wait_for_the_world | SafepointSynchronize::begin | SafepointSynchronize::synchronize_threads
     | runtime.stopTheWorld* | GC_stop_world | ThreadSuspend::SuspendRuntime | ThreadSuspend::SuspendAllThreads
     | stop_the_world | sgen_stop_world
+  stopped-at-safepoint: jl_safepoint_wait_gc | SafepointSynchronize::block | GC_suspend_handler*
 
 rules:
   - id: runtime-deadlock
@@ -19,7 +20,7 @@ rules:
       any:
         - {log: "*all goroutines are asleep*", in: main.main}
         - {log: "*all goroutines are asleep*", not: {any: [in: main.main, other: {in: main.main}]}, stack: "..."}
-        - {log: ["*all goroutines are asleep*", "*Found one Java-level deadlock*"], not: {in: "*"}}
+        - {log: ["*all goroutines are asleep*", "*Found one Java-level deadlock*"], owner: unknown, not: {in: "*"}}
         - {log: "*Found one Java-level deadlock*", wait: mutex, owner: unknown, not: {other: {owner: other}}}
         - {log: "*Attempt to re-lock a non-recursive lock*", stack: ... of $locking | *mutex_lock_WRK < $lock-call}
     evidence: "Logged: {log}"
@@ -28,6 +29,21 @@ rules:
       - {stack: shop.Till.sell, wait: mutex, source: text, log: "Found one Java-level deadlock:"}
     counterexamples:
       - runtime.gopark < runtime.chanrecv1 < main.main
+
+  - id: deadlock-refused
+    title: A thread asked for a lock that it holds already, or joined itself, and the program gave up.
+    cause: The C library answered EDEADLK instead of waiting for ever.
+    advice: Find the caller further out on this stack that has taken the lock, or that runs on the joined thread.
+    verdict: crashed
+    confidence: likely
+    priority: 70
+    references: [pthread_mutex_lock(3p), pthread_join(3)]
+    match: {log: "*Resource deadlock avoided*", source: text, stack: ... of $plumbing < abort}
+    evidence: "Logged: {log}"
+    examples:
+      - {stack: raise < abort < drop_key < on_delete < drop_all, log: "lock_table: Resource deadlock avoided"}
+    counterexamples:
+      - {stack: poll < serve < main, log: "fcntl: Resource deadlock avoided"}
 
   - id: go-rwmutex-reread
     title: A goroutine waits to read-lock a sync.RWMutex while a writer waits too.
@@ -38,8 +54,11 @@ rules:
     priority: 54
     references: https://pkg.go.dev/sync#RWMutex
     match:
-      stack: ... of $go-lock-wait < sync.(*RWMutex).RLock < * as reader < * as caller
-      other: ... of $go-lock-wait | sync.(*Mutex).* < sync.(*RWMutex).Lock
+      any:
+        - ... of $go-lock-wait < sync.(*RWMutex).RLock < * as reader < * as caller
+        - {wait: rwlock-read, source: text, stack: "file:*.go except $plumbing as reader < * as caller"}
+      other:
+        any: ["... of $go-lock-wait | sync.(*Mutex).* < sync.(*RWMutex).Lock", wait: rwlock-write]
     evidence: "{reader} was called by {caller}, which may hold the read lock"
     examples:
       - stack: sync.runtime_SemacquireRWMutexR < sync.(*RWMutex).RLock < main.(*Shelf).Count < main.(*Shelf).Report
@@ -58,13 +77,19 @@ rules:
     priority: 53
     match:
       source: text
-      stack: ... of $any-wait | $plumbing | uv_cond_*wait | jl_safepoint_* | os::* < $stop-the-world as pause
+      any:
+        - ... of $any-wait | $plumbing | uv_cond_*wait | jl_safepoint_* | os::* < $stop-the-world as pause
+        # One that has stopped shows the same pause, unless the thread that began it is in the dump.
+        - stack: ... of $any-wait | $plumbing | uv_cond_*wait | _mm_pause < $stopped-at-safepoint as pause
+          not: {other: {stack: ...}}
     evidence: "It waits in {pause}"
     examples:
       - jl_gc_wait_for_the_world < ijl_gc_collect < step
+      - pthread_cond_wait < uv_cond_wait < jl_safepoint_wait_gc < step
       - pthread_cond_wait < uv_cond_wait < jl_gc_wait_for_the_world < ijl_gc_collect
     counterexamples:
       - gc_mark_loop < ijl_gc_collect < step
+      - {stack: jl_safepoint_wait_gc < step, other: gc_mark_loop < ijl_gc_collect < step}
 
   - id: kernel-hung-task
     title: The kernel reports a task that has been blocked inside it for minutes.

@@ -36,6 +36,8 @@ void frame_sets_contain(const struct frame_set *const *sets, size_t count, const
 
 /* In the same shared library, source file, class or package: what `like` means in a stack pattern. */
 bool frames_are_alike(const struct frame *a, const struct frame *b);
+/* A C++ namespace counts too, since names do not tell it from a class. */
+bool frames_share_class(const struct frame *a, const struct frame *b);
 
 /* The name by which users know the call: MPI_Recv for PMPI_Recv and mpi_recv_, or else the frame's own. NULL
  * for a nameless frame. It lasts as long as the book, and equal names are the same pointer. */

@@ -84,6 +84,7 @@ enum clue_class {
     X(FOUND_HOLDER_SLEEPS, "slow-holder", CLUE_SYMPTOM, VERDICT_IDLE)                                        \
     X(FOUND_HOLDER_WORKS, "slow-holder", CLUE_SYMPTOM, VERDICT_PROGRESSING)                                  \
     X(FOUND_HOLDER_GUESSED, "lock-wait", CLUE_FALLBACK, VERDICT_STUCK)                                       \
+    X(FOUND_HOLDER_IS_CALLER, "lock-wait", CLUE_FALLBACK, VERDICT_STUCK)                                     \
     X(FOUND_HOLDER_UNSEEN, "lock-wait", CLUE_FALLBACK, VERDICT_STUCK)                                        \
     X(FOUND_LOCKS_CROSSED, "lock-wait", CLUE_FALLBACK, VERDICT_STUCK)                                        \
     X(FOUND_WAKER_GUESSED, "result-wait", CLUE_FALLBACK, VERDICT_STUCK)                                      \

@@ -15,6 +15,7 @@ enum holder_fit {
     FIT_NONE,
     FIT_USERS_CODE,
     FIT_NEARBY_CODE,
+    FIT_SAME_CLASS,
     FIT_SAME_FUNCTION,
 };
 
@@ -27,6 +28,7 @@ static enum holder_fit fit_of(const struct diagnosis *diagnosis, const struct th
     for (size_t seen = 0; at != NO_FRAME && seen < NEAR_FRAMES; seen++) {
         const struct frame *frame = stack->frames[at];
         enum holder_fit own = frame->name && frame->name == taker->name        ? FIT_SAME_FUNCTION
+                              : frames_share_class(frame, taker)               ? FIT_SAME_CLASS
                               : frames_are_alike(frame, taker)                 ? FIT_NEARBY_CODE
                               : frame_has_role(diagnosis, frame, ROLE_LIBRARY) ? FIT_NONE
                                                                                : FIT_USERS_CODE;
@@ -60,6 +62,25 @@ static bool outweighs_crossing(const struct diagnosis *diagnosis, const struct t
     return fit_of(diagnosis, holder, taker) >= (only_waits ? FIT_SAME_FUNCTION : FIT_NEARBY_CODE);
 }
 
+/* Methods call each other in any program, so a caller of the same class needs more to go on: the stack has
+ * left the class and come back, or other threads were dumped and none fits as well. */
+static bool may_hold_own_lock(const struct diagnosis *diagnosis, const struct thread *waiter,
+                              const struct thread *holder, size_t waiters)
+{
+    const struct stack *stack = thread_stack(waiter);
+    const struct frame *taker = lock_taker(diagnosis, waiter);
+    size_t caller = lock_outer_taker(diagnosis, waiter);
+    if (caller == NO_FRAME)
+        return false;
+    VECTOR_EACH (thread, &waiter->process->threads) {
+        if (!lock_taker(diagnosis, *thread) && fit_of(diagnosis, *thread, taker) >= FIT_SAME_CLASS)
+            return false;
+    }
+    if (holder)
+        return occupation_of(diagnosis, holder) != OCCUPATION_BUSY;
+    return !frames_share_class(stack->frames[caller - 1], taker) || waiter->process->threads.count > waiters;
+}
+
 static void search_process(const struct scene *scene, clue_vector *clues, const struct process *process)
 {
     const struct frame *takers[MOST_PLACES] = {0};
@@ -80,7 +101,11 @@ static void search_process(const struct scene *scene, clue_vector *clues, const 
     const struct thread *holder = guess_holder(scene->diagnosis, process, takers[0]);
     if (holder && firsts.count > 1 && !outweighs_crossing(scene->diagnosis, holder, takers[0]))
         holder = NULL;
-    enum clue_kind kind = holder             ? FOUND_HOLDER_GUESSED
+    bool is_own =
+        firsts.count == 1 && may_hold_own_lock(scene->diagnosis, firsts.items[0], holder, 1 + others.count);
+    holder = is_own ? NULL : holder;
+    enum clue_kind kind = is_own             ? FOUND_HOLDER_IS_CALLER
+                          : holder           ? FOUND_HOLDER_GUESSED
                           : firsts.count > 1 ? FOUND_LOCKS_CROSSED
                                              : FOUND_HOLDER_UNSEEN;
     struct clue *clue = clue_add(scene->arena, clues, kind, NULL);

@@ -32,7 +32,8 @@ const struct thread *guess_result(const struct best_guess *guess)
 static size_t find_lock_call(const struct diagnosis *diagnosis, const struct thread *thread)
 {
     const struct stack *stack = thread_stack(thread);
-    if (stack->depth && (thread_look(thread)->wait.resource.kind == WAIT_MUTEX ||
+    enum wait_kind stated = thread_look(thread)->wait.resource.kind;
+    if (stack->depth && (stated == WAIT_MUTEX || stated == WAIT_READ_LOCK || stated == WAIT_WRITE_LOCK ||
                          diagnosis_of_thread(diagnosis, thread)->apparent_wait == WAIT_PYTHON_LOCK))
         return 0;
     /* Abseil waits for a condition in the code that takes its locks, which only the callers give away. */
@@ -56,4 +57,18 @@ const struct frame *lock_taker(const struct diagnosis *diagnosis, const struct t
         return NULL;
     size_t taker = stack_next_without(diagnosis, stack, call, ROLE_PLUMBING | ROLE_LOCK_CALL);
     return stack->frames[taker == NO_FRAME ? call : taker];
+}
+
+size_t lock_outer_taker(const struct diagnosis *diagnosis, const struct thread *thread)
+{
+    const struct stack *stack = thread_stack(thread);
+    const struct frame *taker = lock_taker(diagnosis, thread);
+    for (size_t i = stack->depth; taker && i-- > 0 && stack->frames[i] != taker;)
+        if (frames_share_class(stack->frames[i], taker) &&
+            !frame_has_role(diagnosis, taker, ROLE_NOT_USERS)) {
+            while (stack->frames[i - 1] != taker && frames_share_class(stack->frames[i - 1], taker))
+                i--;
+            return i;
+        }
+    return NO_FRAME;
 }

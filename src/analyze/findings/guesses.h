@@ -28,3 +28,6 @@ const struct thread *guess_result(const struct best_guess *guess);
 /* The frame that asks for a lock, or the lock's own where the stack is cut. NULL if the thread waits for no
  * lock, or its owner is known. */
 const struct frame *lock_taker(const struct diagnosis *diagnosis, const struct thread *thread);
+/* A caller of that frame in the same class, which may hold the lock already; or NO_FRAME. Of the outermost
+ * run of such callers, it is the one that calls on. */
+size_t lock_outer_taker(const struct diagnosis *diagnosis, const struct thread *thread);

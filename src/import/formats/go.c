@@ -38,10 +38,49 @@ static bool read_profile_frame(struct span text, struct line_record *record)
     return record->displacement && read_location(span_last_word(text), record);
 }
 
+/* People put a frame and its place on one line. */
+static bool read_condensed_frame(struct span text, struct line_record *record)
+{
+    if (!is_digit(span_last(text)) || !span_find(span_last_word(text), ".go:"))
+        return false;
+    struct span place = span_last_word(text), call = span_trim((struct span){text.start, place.start}),
+                arguments;
+    if (span_last(call) == ')')
+        span_take_group(&call, &arguments);
+    record->function = call;
+    return span_find(call, ".") && !span_find(call, " ") && !span_find(call, ":") &&
+           read_location(place, record);
+}
+
+/* Most dumps leave out the runtime's frames, so only the heading says what a goroutine waits for. A select is
+ * how a server waits for requests. */
+static const struct {
+    const char *start;
+    enum wait_kind kind;
+} wait_reasons[] = {
+    {"sync.Mutex.Lock", WAIT_MUTEX},
+    {"sync.RWMutex.RLock", WAIT_READ_LOCK},
+    {"sync.RWMutex.Lock", WAIT_WRITE_LOCK},
+    {"sync.Cond.Wait", WAIT_CONDITION},
+    {"chan ", WAIT_QUEUE},
+    {"select", WAIT_POLL},
+    {"IO wait", WAIT_POLL},
+    {"sleep", WAIT_SLEEP},
+};
+
+static bool read_state(struct span text, struct line_record *record)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(wait_reasons); i++)
+        if (span_starts_with(text, wait_reasons[i].start))
+            record->wait = wait_reasons[i].kind;
+    return true;
+}
+
 static const struct line_form lines[] = {
-    {"goroutine %n [", RECORD_THREAD, FIRM, ignore_rest},
+    {"goroutine %n [", RECORD_THREAD, FIRM, read_state},
     {"Goroutine %n$", RECORD_THREAD, FIRM},
-    {"%d goroutines [", RECORD_THREAD, FIRM, ignore_rest},
+    {"%d goroutines [", RECORD_THREAD, FIRM, read_state},
+    {"goroutine %n gp=0x%*[", RECORD_THREAD, FIRM, read_state},
     {"goroutine %n gp=0x", RECORD_THREAD, FIRM, ignore_rest},
     {"%d @ 0x%x 0x", RECORD_THREAD, FIRM, ignore_rest},
     {"labels: {", RECORD_DETAIL, FIRM, ignore_rest},
@@ -52,6 +91,7 @@ static const struct line_form lines[] = {
     {"0x%x ", RECORD_FRAME, 0, read_profile_frame},
     {"", RECORD_LOCATION, 0, read_location, FIRST_WORD_HAS_COLON},
     {"", RECORD_FRAME, 0, read_frame, LAST_IS_BRACKET},
+    {"", RECORD_FRAME, DOUBTFUL, read_condensed_frame},
     {0},
 };
 

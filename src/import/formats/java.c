@@ -30,6 +30,21 @@ static bool read_monitor(struct span text, struct line_record *record)
            pattern_take("%N@%k", &text, record);
 }
 
+/* The summary of a deadlock. Its second form is that of jstack -F and jhsdb. */
+static bool read_summary_monitor(struct span text, struct line_record *record)
+{
+    record->wait = WAIT_MUTEX;
+    if (!pattern_take("~a %N)", &text, record))
+        pattern_take("~(a %N)", &text, record);
+    return true;
+}
+
+static bool read_initialised_class(struct span text, struct line_record *record)
+{
+    record->wait = WAIT_STATIC_INIT;
+    return pattern_take("%N$", &text, record);
+}
+
 /* Threads park on conditions, latches and futures too, which nobody holds. */
 static bool read_parking(struct span text, struct line_record *record)
 {
@@ -72,8 +87,10 @@ static const struct line_form lines[] = {
     {"\"%N\":$", RECORD_THREAD, FIRM | NAMED_ONLY},
     {"\"%N\" ", RECORD_THREAD, FIRM, read_heading},
     {"java.lang.Thread.State: ", RECORD_DETAIL, FIRM, ignore_rest},
-    {"waiting to lock monitor 0x%x (object 0x%k,", RECORD_AWAITED, FIRM, ignore_rest},
-    {"waiting for ownable synchronizer 0x%k,", RECORD_AWAITED, FIRM, ignore_rest},
+    {"waiting to lock monitor 0x%x (object 0x%k,", RECORD_AWAITED, FIRM, read_summary_monitor},
+    {"waiting to lock Monitor@0x%x (Object@0x%k,", RECORD_AWAITED, FIRM, read_summary_monitor},
+    {"waiting on the Class initialization monitor for ", RECORD_AWAITED, FIRM, read_initialised_class},
+    {"waiting for ownable synchronizer 0x%k,", RECORD_AWAITED, FIRM, read_summary_monitor},
     {"which is held by \"%N\"", RECORD_HOLDER, FIRM},
     {"waiting to lock ", RECORD_AWAITED, FIRM, read_monitor},
     {"waiting to re-lock in wait() ", RECORD_AWAITED, FIRM, read_monitor},

@@ -93,6 +93,23 @@ static bool read_others_heading(struct span text, struct line_record *record)
            span_find(text, "emaining rank");
 }
 
+/* "Child:", or a sentence such as "The stack of the parent process is below". Logs speak of their children
+ * too, so it must mention a stack or end in a colon. */
+static bool read_family_heading(struct span text, struct line_record *record)
+{
+    if (span_length(text) > HEADING_LENGTH_LIMIT)
+        return false;
+    const char *noun = span_find(text, " process");
+    if (noun ? span_last(text) != ':' && !span_find(text, "stack") && !span_find(text, "trace")
+             : span_last(text) != ':')
+        return false;
+    struct span before = {text.start, noun ? noun : text.end - 1},
+                word = noun ? span_last_word(before) : before;
+    record->rank = UNLABELLED;
+    record->forked = span_equals(word, "child") || span_equals(word, "Child");
+    return record->forked || span_equals(word, "parent") || span_equals(word, "Parent");
+}
+
 static const struct line_form lines[] = {
     {"...$", RECORD_GAP, FIRM},
     {"....", RECORD_GAP, FIRM},
@@ -106,6 +123,7 @@ static const struct line_form lines[] = {
     {"Thread %n", RECORD_THREAD, FIRM, read_heading_end},
     {"", RECORD_PROCESS, FIRM, read_rank_heading},
     {"", RECORD_PROCESS, FIRM | HAS_RANK, read_others_heading, LAST_IS_COLON},
+    {"", RECORD_PROCESS, FIRM | HAS_RANK, read_family_heading},
     {0},
 };
 

@@ -87,6 +87,7 @@ struct line_record {
     uint64_t last_rank; /* where a heading speaks for a range of ranks */
     uint64_t address;   /* of a lock, whose `name` may be known too */
     enum wait_kind wait;
+    bool forked;     /* the process is said to be a child */
     uint64_t handle; /* tells threads apart where there is no tid */
     struct span host, command, name, signal, detail;
 

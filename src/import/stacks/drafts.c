@@ -304,6 +304,7 @@ static void update_process(struct draft_process *process, const struct log_write
     if (!process->pid)
         process->pid = heading->pid;
     process->last_rank = writer->last_rank;
+    process->forked |= writer->forked;
     if (writer->command)
         process->command = writer->command;
     if (writer->command_line)

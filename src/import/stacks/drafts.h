@@ -43,6 +43,7 @@ struct log_writer {
     pid_t pid, parent_pid;
     const char *host, *command, *command_line, *python_version;
     bool announced; /* a heading named the process since its last stack */
+    bool forked;    /* a heading called the process a child */
     bool prefixed;  /* each of its lines gives the pid */
 
     struct draft_process *process; /* NULL: look it up, or begin one */
@@ -127,6 +128,7 @@ struct draft_process {
     pid_t pid, parent_pid;
     const char *host, *command, *command_line, *python_version;
     int fatal_signal, signalled_number;
+    bool forked;
     unsigned mains; /* a bit for each language in which a main thread has shown */
     struct draft_thread *signalled, *gil_holder;
     struct draft_thread *current; /* faulthandler's, whose C stack may follow */

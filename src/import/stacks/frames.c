@@ -169,7 +169,7 @@ static void add_frame(struct stream *stream, const struct line_record *record, c
         trace->frames.count--;
     trace_add(trace, frame);
     /* The caller's line has got past its lock, or into one that has frames. */
-    if (stream->locks.kind == WAIT_PYTHON_LOCK) {
+    if (stream->locks.kind == WAIT_PYTHON_LOCK && trace->outermost_first) {
         stream->locks.kind = WAIT_UNKNOWN;
         stream->locks.name = NULL;
     }

@@ -132,7 +132,8 @@ const struct stack *stack_update(struct snapshot *store, const struct stack *ear
                                  const struct stack *later)
 {
     if (later == earlier || stack_is_excerpt(later, earlier) ||
-        (later->depth == 1 && frames_agree(later->frames[0], earlier->frames[0])))
+        (later->depth == 1 &&
+         (later->frames[0]->kind == FRAME_GAP || frames_agree(later->frames[0], earlier->frames[0]))))
         return earlier;
     size_t python_earlier = count_python_frames(earlier), python_later = count_python_frames(later);
     if (python_earlier == earlier->depth && python_later == 0)

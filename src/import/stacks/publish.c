@@ -71,6 +71,7 @@ static void publish_process(const struct publisher *publisher, const struct draf
     process->command_line = snapshot_string(into, draft->command_line);
     process->python_version = snapshot_string(into, draft->python_version);
     process->parent_pid = draft->parent_pid;
+    process->forked = draft->forked;
     process->fatal_signal = draft->fatal_signal;
     process->fatal_signal_sent = was_aborted_from_outside(draft);
     process->fatal_tid = draft->signalled ? draft->signalled->tid : 0;

@@ -48,19 +48,33 @@ static void drop_unconfirmed_signal(struct stream *stream)
     stream->last.flags &= ~TRAMPOLINE;
 }
 
+static void file_sharers(struct stream *stream, struct printed_stack printed)
+{
+    for (size_t i = 0; i < stream->sharer_count; i++) {
+        printed.heading.tid = stream->sharers[i];
+        drafts_file(stream->drafts, &stream->writer, &printed, &stream->preamble);
+    }
+    stream->sharer_count = 0;
+}
+
 void stream_end_stack(struct stream *stream)
 {
     struct trace *trace = &stream->trace;
     drop_unconfirmed_signal(stream);
-    if (trace->frames.count == 0)
+    /* The JVM's summary of a deadlock is often pasted without the stacks that follow it. */
+    bool only_waits = !trace->frames.count && (stream->heading.flags & NAMED_ONLY) && stream->locks.address;
+    if (trace->frames.count == 0 && !only_waits)
         return;
     struct snapshot *store = stream->drafts->store;
-    if (stream->trimmed)
+    if (only_waits)
+        stream->format = stream->heading.format;
+    if (stream->trimmed || only_waits)
         trace_add(trace, frame_of_kind(store, FRAME_GAP));
     struct printed_stack printed = {trace_finish(trace, store), stream->format,   stream->heading,
                                     stream->adjacent,           stream->prompted, &stream->locks};
     if (stream->parent)
         inherit_preamble(stream);
+    file_sharers(stream, printed);
     if (!stream->historical)
         drafts_file(stream->drafts, &stream->writer, &printed, &stream->preamble);
     else if (!stream->past.stack)
@@ -87,7 +101,7 @@ void stream_take_process(struct stream *stream, const struct line_record *record
     stream_end_stack(stream);
     int rank = record->flags & HAS_RANK ? as_id(record->rank) : writer->rank;
     if (record->rank == UNLABELLED) {
-        *writer = (struct log_writer){.rank = NO_RANK};
+        *writer = (struct log_writer){.rank = NO_RANK, .forked = record->forked};
         return;
     }
     pid_t pid = record->pid || (record->flags & HAS_RANK) ? as_id(record->pid) : writer->pid;
@@ -117,9 +131,22 @@ static void take_signal(struct stream *stream, const struct line_record *record)
     }
 }
 
+/* People shorten a job's dumps by putting the headings of ranks that agree above one copy of their stack. */
+static void note_sharer(struct stream *stream, const struct line_record *record)
+{
+    bool shares = stream->heading.tid && record->tid && !stream->other_lines && !stream->blank_lines &&
+                  !stream->writer.pid && string_equals(stream->heading.name, "MainThread") &&
+                  span_equals(record->name, "MainThread");
+    if (!shares)
+        stream->sharer_count = 0;
+    else if (stream->sharer_count < ARRAY_LENGTH(stream->sharers))
+        stream->sharers[stream->sharer_count++] = stream->heading.tid;
+}
+
 void stream_take_heading(struct stream *stream, const struct line_record *record)
 {
     stream_end_stack(stream);
+    note_sharer(stream, record);
     bool is_frame = record->kind == RECORD_FRAME;
     stream->heading = (struct heading){
         .format = record->format,
@@ -131,6 +158,7 @@ void stream_take_heading(struct stream *stream, const struct line_record *record
         .name = keep_name(stream, record->name),
     };
     forget_locks(stream);
+    stream->locks.kind = record->wait;
     if (record->flags & NAMES_HOLDER)
         drafts_note_holder(
             stream->drafts,
@@ -201,6 +229,7 @@ static void take_other(struct stream *stream, const struct line *line)
         stream->other_lines++;
     if (!stream->trace.frames.count && stream->other_lines > HEADING_REACH) {
         stream->heading = (struct heading){0};
+        stream->sharer_count = 0;
         stream->historical = stream->trimmed = false;
     }
     if (!stream->trace.frames.count && ++stream->lines_since_signal > SIGNAL_REACH) {
@@ -299,8 +328,9 @@ void stream_take(struct stream *stream, const struct line *line)
     if (record->flags & TELLING)
         notes_add(&stream->preamble.notes, &stream->drafts->store->arena,
                   drafts_keep_note(stream->drafts, line->body));
-    if (!(record->flags & FIRM) && stream->trace.frames.count && stream->trace.outermost_first &&
-        (stream->last.flags & PYTHON) && !stream->other_lines)
+    bool may_be_innermost =
+        stream->trace.outermost_first ? stream->trace.frames.count : stream->trace.frames.count == 1;
+    if (!(record->flags & FIRM) && may_be_innermost && (stream->last.flags & PYTHON) && !stream->other_lines)
         stream_take_source_line(stream, line->body);
     take_record(stream, line);
 }

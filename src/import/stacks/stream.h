@@ -33,6 +33,8 @@ struct stream {
     struct preamble preamble;
 
     struct heading heading;
+    pid_t sharers[32]; /* main threads whose headings were written above `heading`, for the same stack */
+    size_t sharer_count;
     struct trace trace;
     struct printed_locks locks; /* its vector is on the heap */
     struct gdb_query query;

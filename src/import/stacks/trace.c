@@ -137,7 +137,8 @@ bool frames_agree(const struct frame *a, const struct frame *b)
 
 static bool frame_is_root(const struct frame *frame)
 {
-    return is_named(frame, roots);
+    return is_named(frame, roots) || string_equals(frame->name, "main.main") ||
+           (string_ends_with(frame->name, ".main") && string_ends_with(frame->file, ".java"));
 }
 
 bool frame_is_handler(const struct frame *frame)

@@ -6,6 +6,7 @@ struct wait_maker {
     const struct draft_process *draft;
     struct snapshot *into;
     struct map *holders, *by_name; /* threads, by the key of a lock that they hold, and by name */
+    struct map *initialisers; /* threads, by the name of a Java class whose static initialiser they are in */
     pid_t last_made_id;
 };
 
@@ -41,6 +42,16 @@ static void set_owner(struct wait_maker *maker, const struct draft_thread *waite
     VECTOR_PUSH(&maker->into->arena, &look->wait.wakers, owner);
 }
 
+static void index_initialisers(struct wait_maker *maker, struct draft_thread *thread)
+{
+    static const char suffix[] = ".<clinit>";
+    for (size_t i = 0; i < thread->stack->depth; i++) {
+        const char *name = thread->stack->frames[i]->name;
+        if (string_ends_with(name, suffix))
+            *map_slot(maker->initialisers, name, strlen(name) - strlen(suffix)) = thread;
+    }
+}
+
 static void index_threads(struct wait_maker *maker)
 {
     VECTOR_EACH (each, &maker->draft->threads) {
@@ -50,6 +61,7 @@ static void index_threads(struct wait_maker *maker)
                 thread;
         if (!thread->name)
             continue;
+        index_initialisers(maker, thread);
         /* A name that two threads share identifies neither. */
         void **named = map_slot(maker->by_name, &thread->name, sizeof thread->name);
         *named = *named ? (void *)maker : thread;
@@ -70,8 +82,13 @@ static void add_stated_wait(struct wait_maker *maker, const struct draft_thread 
 {
     const struct printed_locks *locks = &waiter->locks;
     const struct draft_thread *holder = locks->kind == WAIT_MUTEX ? find_holder(maker, locks) : NULL;
-    if (holder)
-        set_owner(maker, waiter, WAIT_MUTEX, (struct waker){maker->draft->pid, id_of(maker, holder)}, false);
+    /* Two class loaders can each have a class of that name, so this holder is inferred. */
+    bool awaits_class = locks->kind == WAIT_STATIC_INIT && locks->name;
+    if (awaits_class)
+        holder = map_find(maker->initialisers, locks->name, strlen(locks->name));
+    if (holder && !(awaits_class && holder == waiter))
+        set_owner(maker, waiter, locks->kind, (struct waker){maker->draft->pid, id_of(maker, holder)},
+                  awaits_class);
     else
         look_of(waiter)->wait.resource = (struct resource){locks->kind, .address = locks->address,
                                                            .name = snapshot_string(maker->into, locks->name)};
@@ -142,6 +159,7 @@ void owners_publish(const struct thread_drafts *drafts, const struct draft_proce
         if (!maker.holders) {
             maker.holders = map_create(&scratch);
             maker.by_name = map_create(&scratch);
+            maker.initialisers = map_create(&scratch);
             index_threads(&maker);
         }
         add_stated_wait(&maker, *thread);

@@ -145,6 +145,8 @@ static const char *const plain_advice[CLUE_KIND_COUNT] = {
     [FOUND_HOLDER_UNKNOWN] = unknown_holder,
     [FOUND_HOLDER_GUESSED] = "See whether that thread's code has taken the lock. If so, release it before "
                              "sleeping, blocking or long work.",
+    [FOUND_HOLDER_IS_CALLER] =
+        "See whether that caller has taken the lock. If so, have it call a variant that does not lock.",
     [FOUND_HOLDER_UNSEEN] =
         "Get the stacks of all threads. If none holds the lock, look for a caller on this stack that has "
         "taken it already, or for a path that returns, exits or forks without releasing it.",

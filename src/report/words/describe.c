@@ -263,6 +263,11 @@ static const char *describe_apparent_wait(struct arena *arena, const struct diag
                         stack_has_role(diagnosis, thread_stack(thread), ROLE_RANK_WAIT);
     const struct stack *stack = thread_stack(thread);
     bool yields = kind == WAIT_SLEEP && frame_has_role(diagnosis, stack->frames[0], ROLE_YIELD);
+    /* A builtin such as Lock.acquire or time.sleep has no frame, but py-spy says that the thread is idle. */
+    if (!call && kind == WAIT_UNKNOWN && thread->process->source == SOURCE_TEXT &&
+        thread_look(thread)->state == 'S' && stack->depth && stack->frames[0]->language == LANGUAGE_PYTHON &&
+        !stack_has_role(diagnosis, stack, ROLE_RANK_WAIT))
+        return "is blocked in a native call";
     if (adds_nothing)
         return call ? arena_format(arena, "%s in %s", yields ? "spins" : "is", call) : NULL;
     const char *name = wait_kind_has(kind, TRAIT_LOCK) ? thread_look(thread)->wait.resource.name : NULL;

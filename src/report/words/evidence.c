@@ -1,4 +1,5 @@
 /* The lines of a finding around its rows: failures, signals, its clues' own evidence, and its doubts. */
+#include "analyze/findings/guesses.h"
 #include "analyze/progress/user_signal.h"
 #include "analyze/roles.h"
 #include "base/clock.h"
@@ -63,6 +64,10 @@ static void note_unseen_holder(struct evidence_writer *writer, const struct clue
     bool row_says_so = diagnosis_of_thread(writer->diagnosis, clue->threads.items[0])->apparent_wait;
     if (at < stack->depth && at != stack_entry_call(writer->diagnosis, stack) && !row_says_so)
         note(writer, "It is blocked in %s.", describe_function(writer->arena, stack->frames[at]));
+    if (clue->kind == FOUND_HOLDER_IS_CALLER)
+        note(writer, "Its caller %s is of the same class, and no other thread is at work in that class.",
+             describe_function(writer->arena,
+                               stack->frames[lock_outer_taker(writer->diagnosis, clue->threads.items[0])]));
     if (clue->kind == FOUND_HOLDER_GUESSED)
         note(writer, "By the stacks alone, the likeliest holder is %s.",
              describe_thread(writer->arena, writer->diagnosis, VECTOR_LAST(&clue->threads)));
@@ -83,7 +88,8 @@ static void note_origin(struct evidence_writer *writer)
         note(writer, "No thread was seen in a function of that name. Check how it is spelt.");
     if (origin->kind == FOUND_OWNER_GONE)
         note_gone_owner(writer, thread);
-    if (origin->kind == FOUND_HOLDER_GUESSED || origin->kind == FOUND_HOLDER_UNSEEN)
+    if (origin->kind == FOUND_HOLDER_GUESSED || origin->kind == FOUND_HOLDER_IS_CALLER ||
+        origin->kind == FOUND_HOLDER_UNSEEN)
         note_unseen_holder(writer, origin);
     if (origin->kind == FOUND_WAKER_GUESSED)
         note(writer, "By the stacks alone, it most likely waits for %s.",

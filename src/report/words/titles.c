@@ -57,6 +57,7 @@ static const char *const plain_titles[CLUE_KIND_COUNT] = {
     [FOUND_BARRIER_ABANDONED] = "Threads wait at a barrier that no other thread will reach.",
     [FOUND_HOLDER_UNKNOWN] = "A lock was never released while watched, and its holder is unknown.",
     [FOUND_HOLDER_GUESSED] = "A thread waits for a lock, which another thread in the dump may hold.",
+    [FOUND_HOLDER_IS_CALLER] = "A thread waits for a lock that one of its own callers may hold.",
     [FOUND_HOLDER_UNSEEN] = "A thread waits for a lock, and the dump does not show who holds it.",
     [FOUND_LOCKS_CROSSED] =
         "Threads wait for locks in different places, and may each hold what another needs.",

@@ -181,6 +181,17 @@ static size_t scope_length(const char *name)
     return end ? (size_t)(end - name) : 0;
 }
 
+bool frames_share_class(const struct frame *a, const struct frame *b)
+{
+    if (!a->name || !b->name || a->language != LANGUAGE_NATIVE || b->language != LANGUAGE_NATIVE)
+        return false;
+    size_t scope = scope_length(a->name);
+    /* Go's "main.run" is in a package, and "main.(*Shelf).Count" in a class. */
+    bool is_class =
+        scope && (a->name[scope] == ':' || a->name[scope - 1] == ')' || string_ends_with(a->file, ".java"));
+    return is_class && scope == scope_length(b->name) && memcmp(a->name, b->name, scope) == 0;
+}
+
 bool frames_are_alike(const struct frame *a, const struct frame *b)
 {
     if (a->kind != FRAME_CALL || b->kind != FRAME_CALL || a->language != b->language)
