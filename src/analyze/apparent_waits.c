@@ -1,5 +1,25 @@
 #include "analyze/apparent_waits.h"
 
+#include "base/text.h"
+
+enum {
+    ENTRY_REACH = 8 /* frames from the outermost, in which the program's entry point may lie */
+};
+
+/* A log's prefix may give another pid than the dumped process's, so a whole stack counts for more. */
+bool thread_appears_main(const struct diagnosis *diagnosis, const struct thread *thread)
+{
+    const struct stack *stack = thread_stack(thread);
+    if ((!stack->complete && thread->tid && thread->tid == thread->process->pid) ||
+        string_equals(thread->python_name, "MainThread"))
+        return true;
+    const struct frame_set *entries = rule_book_set(diagnosis->rules, "program-entry");
+    for (size_t i = stack->depth; i-- > 0 && i + ENTRY_REACH >= stack->depth;)
+        if (frame_set_contains(entries, stack->frames[i]))
+            return true;
+    return false;
+}
+
 void apparent_waits_assign(struct diagnosis *diagnosis)
 {
     AUTO_ARENA struct arena scratch = {0};

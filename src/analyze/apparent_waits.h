@@ -5,3 +5,5 @@
 #include "analyze/diagnosis.h"
 
 void apparent_waits_assign(struct diagnosis *diagnosis);
+/* For text, which seldom gives the pid that would tell the main thread. */
+bool thread_appears_main(const struct diagnosis *diagnosis, const struct thread *thread);

@@ -112,3 +112,28 @@ def test_headings_above_one_stack_each_have_it():
     parsed = read(ranks("barrier", 21, 22, 23) + 'Thread 30 (idle)\n' + ranks("broadcast", 24))
     assert sorted(each["tid"] for each in threads(parsed)) == [21, 22, 23, 24]
     assert parsed["findings"][0]["threads"][0]["tid"] == 24
+
+
+def batch_gdb(pid, threaded, *functions):
+    """As `gdb -batch -p PID` prints it, with no line that names the process before its stacks."""
+    helper = f"\nThread 2 (Thread 0x7f2{pid} (LWP {pid + 50})):\n" + gdb_stack("poll", "event_base_loop", "clone")
+    heading = f"{helper}\nThread 1 (Thread 0x7f1{pid} (LWP {pid})):\n" if threaded else ""
+    return (f"0x00007f00000a1017 in {functions[0]} () from /lib/libx.so\n{heading}{gdb_stack(*functions)}"
+            f"[Inferior 1 (process {pid}) detached]\n")
+
+
+@pytest.mark.parametrize("threaded", [False, True])
+@pytest.mark.parametrize("late", [0, 1, 2])
+def test_batch_gdb_of_each_rank_in_turn(threaded, late):
+    stacks = [["sched_yield", "PMPI_Allreduce", "main"]] * 3
+    stacks[late] = ["read", "load", "main"]
+    text = "".join(batch_gdb(100 + rank, threaded, *stack) for rank, stack in enumerate(stacks))
+    parsed = read(text)
+    assert [len(each["threads"]) for each in parsed["processes"]] == [1 + threaded] * 3
+    assert finding_ids(parsed) == ["odd-rank"] and "has not reached them" in screen(text)
+    assert "in load" in screen(text).partition("Next:")[0]
+
+
+def test_batch_gdb_of_one_process_twice():
+    text = batch_gdb(100, True, "read", "load", "main") + batch_gdb(100, True, "write", "save", "main")
+    assert [len(each["threads"]) for each in read(text)["processes"]] == [2]

@@ -1,14 +1,10 @@
 /* Where a text dump shows no wait for a lock, this finds the main thread's wait for a result, and guesses the
  * thread that owes it. A healthy program can look the same, so these clues are never more than possible.
  */
+#include "analyze/apparent_waits.h"
 #include "analyze/findings/finders.h"
 #include "analyze/findings/guesses.h"
 #include "analyze/roles.h"
-#include "base/text.h"
-
-enum {
-    ENTRY_REACH = 8 /* frames from the outermost, in which the program's entry point may lie */
-};
 
 static bool is_ended_by_thread(enum wait_kind kind)
 {
@@ -44,20 +40,6 @@ static bool is_chosen(const struct diagnosis *diagnosis, const struct thread *th
            (!stack->complete || stack_next_without(diagnosis, stack, 0, ROLE_NOT_USERS) != NO_FRAME);
 }
 
-/* A log's prefix may give another pid than the dumped process's, so a whole stack counts for more. */
-static bool is_main(const struct diagnosis *diagnosis, const struct thread *thread)
-{
-    const struct stack *stack = thread_stack(thread);
-    if ((!stack->complete && thread->tid && thread->tid == thread->process->pid) ||
-        string_equals(thread->python_name, "MainThread"))
-        return true;
-    const struct frame_set *entries = rule_book_set(diagnosis->rules, "program-entry");
-    for (size_t i = stack->depth; i-- > 0 && i + ENTRY_REACH >= stack->depth;)
-        if (frame_set_contains(entries, stack->frames[i]))
-            return true;
-    return false;
-}
-
 /* A thread with no code but the runtime's or a pool's has been given nothing to do. Of the rest, one that
  * waits for another thread is a candidate only for a join. */
 static unsigned score_as_waker(const struct diagnosis *diagnosis, const struct thread *thread, bool joined)
@@ -91,7 +73,7 @@ static const struct thread *find_waiter(const struct diagnosis *diagnosis, const
         if (lock_taker(diagnosis, *thread))
             return NULL;
         if (!waiter && awaits_result(diagnosis, *thread) &&
-            (is_chosen(diagnosis, *thread) || is_main(diagnosis, *thread)))
+            (is_chosen(diagnosis, *thread) || thread_appears_main(diagnosis, *thread)))
             waiter = *thread;
     }
     return waiter;

@@ -182,12 +182,14 @@ static struct draft_thread *find_unidentified(const struct log_writer *writer,
     return !identified && is_reprint(writer->previous, printed) ? writer->previous : NULL;
 }
 
-/* gdb counts its threads down to 1, so another numbered thread after that is the next process's. */
+/* gdb counts its threads down to 1, so another numbered thread after that is the next process's. Thread 1 is
+ * the first to be drafted where gdb showed its frame on attaching. */
 static bool follows_last_thread(const struct log_writer *writer, const struct heading *heading)
 {
     const struct draft_thread *first = writer->process->threads.items[0], *previous = writer->previous;
     return heading->tid && heading->number && !(heading->flags & (LISTED | SELECTED)) &&
-           previous->number == 1 && previous->stack->depth > 1 && (first->number > 1 || heading->number == 1);
+           previous->number == 1 && previous->stack->depth > 1 &&
+           (first->number > 1 || VECTOR_LAST(&writer->process->threads)->number > 1 || heading->number == 1);
 }
 
 /* A bit for each language in which the stack is that of a main thread. */

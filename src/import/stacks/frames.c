@@ -104,8 +104,18 @@ static bool follows_signal(const struct stream *stream)
            ((stream->heading.flags & NATIVE_PART) && process && process->fatal_signal);
 }
 
+void stream_drop_attach_frame(struct stream *stream, const struct line_record *next)
+{
+    if (stream->trace.frames.count == 1 && !(stream->last.flags & HAS_NUMBER) &&
+        next->format == stream->format && !stream->heading.format && !stream->signal_reported &&
+        stream->writer.previous && !stream->prompted)
+        stream->trace.frames.count = 0;
+}
+
 static void begin_stack(struct stream *stream, const struct line_record *record)
 {
+    if (is_numbered(record) && record->number == 0)
+        stream_drop_attach_frame(stream, record);
     bool adjacent = stream->trace.frames.count && is_numbered(record) && !stream->other_lines;
     bool trimmed = stream->trimmed && !stream->trace.frames.count;
     stream_end_stack(stream);

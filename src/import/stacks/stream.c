@@ -323,6 +323,8 @@ void stream_take(struct stream *stream, const struct line *line)
     if (record->kind == RECORD_BREAK && (record->flags & TELLING) && stream->locks.kind == WAIT_PYTHON_LOCK &&
         !span_starts_with(line->body, "KeyboardInterrupt"))
         forget_locks(stream);
+    if (record->kind == RECORD_THREAD && record->number && record->tid)
+        stream_drop_attach_frame(stream, record);
     if (introduces)
         stream_end_stack(stream);
     if (record->flags & TELLING)

@@ -65,6 +65,10 @@ void stream_finish(struct stream *stream);
 void stream_deinit(struct stream *stream);
 
 /* Shared by stream.c and frames.c. */
+/* On attaching, gdb prints the current frame without a number, ahead of the stacks. Where its output for
+ * several processes is run together, that frame would be filed with the process before, and tie the two
+ * together. */
+void stream_drop_attach_frame(struct stream *stream, const struct line_record *next);
 void stream_take_frame(struct stream *stream, const struct line_record *record);
 void stream_take_printed_frame(struct stream *stream, const struct line *line);
 void stream_take_location(struct stream *stream, const struct line_record *record);
