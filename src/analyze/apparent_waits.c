@@ -1,5 +1,6 @@
 #include "analyze/apparent_waits.h"
 
+#include "analyze/roles.h"
 #include "base/text.h"
 
 enum {
@@ -13,11 +14,21 @@ bool thread_appears_main(const struct diagnosis *diagnosis, const struct thread 
     if ((!stack->complete && thread->tid && thread->tid == thread->process->pid) ||
         string_equals(thread->python_name, "MainThread"))
         return true;
-    const struct frame_set *entries = rule_book_set(diagnosis->rules, "program-entry");
     for (size_t i = stack->depth; i-- > 0 && i + ENTRY_REACH >= stack->depth;)
-        if (frame_set_contains(entries, stack->frames[i]))
+        if (frame_has_role(diagnosis, stack->frames[i], ROLE_PROGRAM_ENTRY))
             return true;
     return false;
+}
+
+/* gdb and faulthandler print the main thread last. After a crash, the thread that took the signal stays
+ * first. */
+static void put_main_first(struct diagnosis *diagnosis, const struct thread *thread)
+{
+    const struct process *process = thread->process;
+    const struct thread **first = &diagnosis_of_process(diagnosis, process)->first_thread;
+    if (!process->fatal_signal && !(process->pid && (*first)->tid == process->pid) &&
+        thread_appears_main(diagnosis, thread) && !thread_appears_main(diagnosis, *first))
+        *first = thread;
 }
 
 void apparent_waits_assign(struct diagnosis *diagnosis)
@@ -29,6 +40,7 @@ void apparent_waits_assign(struct diagnosis *diagnosis)
     VECTOR_EACH (thread, &diagnosis->threads) {
         if ((*thread)->process->source != SOURCE_TEXT)
             continue;
+        put_main_first(diagnosis, *thread);
         const struct stack *stack = thread_stack(*thread);
         size_t at = map_number(positions, &stack, sizeof(const struct stack *));
         if (at >= by_stack.count)

@@ -4,6 +4,7 @@
 
 #include "analyze/diagnosis.h"
 
+/* Also makes the thread that appears to be the main one its process's first. */
 void apparent_waits_assign(struct diagnosis *diagnosis);
 /* For text, which seldom gives the pid that would tell the main thread. */
 bool thread_appears_main(const struct diagnosis *diagnosis, const struct thread *thread);

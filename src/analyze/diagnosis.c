@@ -21,19 +21,6 @@ static size_t count_to_last_fact(const struct process *process)
     return count;
 }
 
-/* gdb and faulthandler print the main thread last. After a crash, the thread that took the signal stays
- * first. */
-static bool comes_before(const struct diagnosis *diagnosis, const struct thread *thread,
-                         const struct thread *first)
-{
-    const struct process *process = thread->process;
-    if (thread->tid && thread->tid == process->pid)
-        return true;
-    return process->source == SOURCE_TEXT && !process->fatal_signal &&
-           !(first->tid && first->tid == process->pid) && thread_appears_main(diagnosis, thread) &&
-           !thread_appears_main(diagnosis, first);
-}
-
 static void list_threads(struct diagnosis *diagnosis, const struct process *process)
 {
     struct process_diagnosis *facts = diagnosis_of_process(diagnosis, process);
@@ -44,7 +31,7 @@ static void list_threads(struct diagnosis *diagnosis, const struct process *proc
             continue;
         facts->threads[(*thread)->index].position = diagnosis->threads.count;
         VECTOR_PUSH(&diagnosis->arena, &diagnosis->threads, *thread);
-        if (!facts->first_thread || comes_before(diagnosis, *thread, facts->first_thread))
+        if (!facts->first_thread || ((*thread)->tid && (*thread)->tid == process->pid))
             facts->first_thread = *thread;
     }
 }

@@ -36,6 +36,7 @@ static const struct {
     {"crash", ROLE_CRASH},
     {"throw", ROLE_THROW},
     {"start-up", ROLE_START_UP},
+    {"program-entry", ROLE_PROGRAM_ENTRY},
 };
 
 enum {

@@ -77,7 +77,8 @@ static bool read_python_frame(const struct knowledge *knowledge, const struct fr
         if (!string_equals(name, call->function))
             continue;
         enum wait_kind kind = call->kind ? call->kind : knowledge_wait_in(knowledge, name, strlen(name));
-        *found = kind ? kind : *found;
+        /* Queue.put that waits for the queue's own lock does not wait for room. */
+        *found = kind && *found != WAIT_PYTHON_LOCK ? kind : *found;
         break;
     }
     return in_library;

@@ -137,3 +137,14 @@ def test_batch_gdb_of_each_rank_in_turn(threaded, late):
 def test_batch_gdb_of_one_process_twice():
     text = batch_gdb(100, True, "read", "load", "main") + batch_gdb(100, True, "write", "save", "main")
     assert [len(each["threads"]) for each in read(text)["processes"]] == [2]
+
+
+def test_listed_thread_is_not_named_after_its_lock():
+    row = '* 1    Thread 0x7f10 (LWP 41) "shop" __lll_lock_wait (futex=0x55c0 <shelf_lock>) at lowlevellock.c:52\n'
+    assert [each["name"] for each in threads(read(row))] == ["shop"]
+
+
+@pytest.mark.parametrize("inner, finding", [("__enter__", "lock-wait"), ("wait", "result-wait")])
+def test_queue_waits_for_its_lock_or_for_room(inner, finding):
+    text = f'Thread 11 (idle): "MainThread"\n  {inner} (threading.py:264)\n  put (queue.py:133)\n  log (app.py:3)\n'
+    assert finding_ids(read(text)) == [finding]

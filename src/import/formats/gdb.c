@@ -189,8 +189,13 @@ static bool read_listed_thread(struct span text, struct line_record *record)
         return false;
     pattern_take("~(Exiting)", &text, NULL);
     pattern_take("~0x%x in", &text, NULL);
+    /* The frame's arguments may name a lock, which goes to `detail`: `name` is the thread's. */
+    struct span name = record->name;
+    record->name = (struct span){0};
     if (!read_call(span_trim(text), record) && !is_one_name(record->function))
         record->kind = RECORD_FRAGMENT;
+    record->detail = record->name;
+    record->name = name;
     return true;
 }
 

@@ -189,6 +189,7 @@ static void take_thread(struct stream *stream, const struct line *line)
     stream_take_heading(stream, &record);
     if (record.flags & LISTED) {
         record.flags &= ~HAS_NUMBER;
+        record.name = record.detail;
         stream_take_frame(stream, &record);
         stream_end_stack(stream);
     }
