@@ -168,7 +168,7 @@ size_t stack_next_without(const struct diagnosis *diagnosis, const struct stack 
                           role_mask roles)
 {
     for (size_t i = start; stack && i < stack->depth; i++) {
-        if (!frame_is_noise(diagnosis, stack, i, roles))
+        if (stack->frames[i]->kind != FRAME_GAP && !frame_is_noise(diagnosis, stack, i, roles))
             return i;
         if (frame_has_role(diagnosis, stack->frames[i], ROLE_CHILD_START))
             break;

@@ -358,3 +358,27 @@ def test_size_limit():
     done = subprocess.run(["sh", "-c", 'head -c 1025M /dev/zero | "$0" -', HANGDIAG],
                           capture_output=True, text=True)
     assert done.returncode == 2 and "1 GiB" in done.stderr
+
+
+@pytest.mark.parametrize("before", ["", "#0  0x00007f10 in futex_wait () at futex.h:146\n"], ids=["up", "bt"])
+def test_gdb_lists_a_thread_at_the_frame_that_the_user_went_up_to(before):
+    frame = "0x00005520 in take_ledger (account=0x5630, amount=70, retries=3) at src/ledger.c:115"
+    parsed = read(f'''{before}#1  {frame}
+115     src/ledger.c: No such file or directory.
+(gdb) info threads
+* 1    Thread 0x7f40 (LWP 70) "bank" {frame}
+  2    Thread 0x7f50 (LWP 71) "audit" 0x00007f60 in poll () at poll.c:29
+''')
+    stacks = {thread["tid"]: [(each["name"], each["line"]) for each in frames(parsed, thread) if each["name"]]
+              for thread in threads(parsed)}
+    assert stacks == {70: [("futex_wait", 146)] * bool(before) + [("take_ledger", 115)], 71: [("poll", 29)]}
+
+
+def test_the_source_line_under_a_frame_is_not_the_rest_of_it():
+    parsed = read("#0  0x00005520 in take_ledger (account=0x5630) at src/ledger.c:115\n115     lock(account);\n")
+    assert [frame["line"] for frame in frames(parsed, threads(parsed)[0])] == [115]
+
+
+def test_a_gap_is_no_place():
+    headline = hangdiag("-", stdin="#1  0x00007f10 in __libc_read () at read.c:26\n").stdout.split("\nThread")[0]
+    assert "read (read.c:26)" in headline and "left out" not in headline, headline

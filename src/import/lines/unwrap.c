@@ -171,6 +171,14 @@ static bool follows_gdb_frame(const struct line *line)
            (span_starts_with(line->clean, "        ") && pattern_matches("%w = ", line->body));
 }
 
+/* gdb follows a frame with its line of source, which begins with the line's number. */
+static bool echoes_source(const struct line *frame, const struct line *next)
+{
+    struct span text = next->body;
+    struct line_record echo = {0};
+    return frame->record.line && pattern_take("%l ", &text, &echo) && echo.line == frame->record.line;
+}
+
 /* A line that happens to fill the width is followed by a record of its own. */
 static bool ends_before(struct line_page *page, const struct text *joined, const struct line *next)
 {
@@ -228,7 +236,8 @@ static struct line *gather(struct line_page *page, struct line *first, const str
     struct line *last = first;
     text_append_span(joined, line_text(first, wrap->measure));
     while (last->width[wrap->measure] == wrap->width && may_be_tail(last->next, wrap->measure, wrap->width) &&
-           cuts_word(last, wrap) && !ends_before(page, joined, last->next)) {
+           cuts_word(last, wrap) && !echoes_source(first, last->next) &&
+           !ends_before(page, joined, last->next)) {
         last = last->next;
         struct span part = without_repeated_prefix(first, last, wrap->measure);
         if (lost_space(first, span_of_text(joined), part))

@@ -139,17 +139,25 @@ static struct draft_thread *find_by_number(struct thread_drafts *drafts, const s
     return thread && thread->process == writer->process ? thread : NULL;
 }
 
+/* The current thread's row in gdb's list shows whichever of its frames the user has gone up to. */
+static bool lists_selected_frame(const struct printed_stack *printed, const struct draft_thread *thread)
+{
+    return (printed->heading.flags & (LISTED | SELECTED)) == (LISTED | SELECTED) &&
+           stack_holds(thread->stack, printed->stack->frames[0]);
+}
+
 /* A debugger prints its current thread's frame 0, its stack and its ids at different times. */
 static struct draft_thread *find_selected(const struct log_writer *writer,
                                           const struct printed_stack *printed, bool identified)
 {
     struct draft_thread *selected = writer->process ? writer->process->selected : NULL;
-    if (!selected || (identified && selected->identified) ||
-        !frames_agree(selected->stack->frames[0], printed->stack->frames[0]))
+    if (!selected || (identified && selected->identified))
         return NULL;
     if (printed->heading.flags & LISTED)
-        return printed->heading.flags & SELECTED ? selected : NULL;
-    return selected->stack->depth == 1 || printed->stack->depth == 1 ? selected : NULL;
+        return lists_selected_frame(printed, selected) ? selected : NULL;
+    bool one_is_short = selected->stack->depth == 1 || printed->stack->depth == 1;
+    return one_is_short && frames_agree(selected->stack->frames[0], printed->stack->frames[0]) ? selected
+                                                                                               : NULL;
 }
 
 static bool is_reprint(const struct draft_thread *previous, const struct printed_stack *printed)
@@ -257,7 +265,7 @@ static void update_thread(struct thread_drafts *drafts, struct draft_thread *thr
     const struct heading *heading = &printed->heading;
     bool reprinted = printed->format->reprints ||
                      (printed->format != thread->format && stacks_align(thread->stack, printed->stack));
-    if (thread->stack != printed->stack)
+    if (thread->stack != printed->stack && !lists_selected_frame(printed, thread))
         thread->stack =
             (reprinted ? stacks_merge : stack_update)(drafts->store, thread->stack, printed->stack);
     if (heading->tid)

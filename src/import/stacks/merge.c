@@ -8,7 +8,7 @@ enum {
     MATCH_REACH = 4, /* how many frames one print may skip */
 };
 
-static bool stack_holds(const struct stack *stack, const struct frame *frame)
+bool stack_holds(const struct stack *stack, const struct frame *frame)
 {
     for (size_t i = 0; i < stack->depth; i++)
         if (frames_agree(stack->frames[i], frame))

@@ -4,6 +4,7 @@
 
 #include "snapshot/snapshot.h"
 
+bool stack_holds(const struct stack *stack, const struct frame *frame);
 /* Whether `part` only shows frames of `whole` again, as a debugger's "frame" and "up" do. */
 bool stack_is_excerpt(const struct stack *part, const struct stack *whole);
 /* Whether they name the same functions in the same places, and enough of them. */
