@@ -66,7 +66,7 @@ struct importer *importer_create(struct snapshot *into, const char *name, const 
     importer->page.sift_line = take_unmended_line;
     importer->page.take_line = take_mended_line;
     importer->page.context = importer;
-    page_init(&importer->page, knowledge);
+    line_page_init(&importer->page, knowledge);
     importer->collectives = collective_log_create(&importer->arena);
     importer->gloo.arena = &importer->arena;
     drafts_init(&importer->drafts, knowledge);
@@ -135,7 +135,7 @@ static bool publish_telling_lines(const struct importer *importer)
 struct error *importer_finish(struct importer *importer)
 {
     bool cut = decoder_finish(&importer->decoder);
-    page_flush(&importer->page);
+    line_page_flush(&importer->page);
     streams_finish(&importer->streams, cut);
     struct error *error = check_thread_limit(importer);
     if (error)
@@ -168,7 +168,7 @@ void importer_destroy(struct importer *importer)
         return;
     streams_deinit(&importer->streams);
     drafts_deinit(&importer->drafts);
-    page_deinit(&importer->page);
+    line_page_deinit(&importer->page);
     tag_mender_deinit(&importer->tags);
     decoder_deinit(&importer->decoder);
     arena_deinit(&importer->arena);

@@ -151,7 +151,7 @@ static void absorb_cut_item(const struct frame_list *list)
     }
 }
 
-void page_find_lists(struct line_page *page)
+void line_page_find_lists(struct line_page *page)
 {
     for (struct line *line = page->lines; line; line = line->next) {
         if (!may_be_item(line))

@@ -11,7 +11,7 @@ enum {
     HASHED_LENGTH = 256,
 };
 
-void page_init(struct line_page *page, const struct knowledge *knowledge)
+void line_page_init(struct line_page *page, const struct knowledge *knowledge)
 {
     page->knowledge = knowledge;
     grammar_init(&page->grammar, knowledge);
@@ -132,10 +132,10 @@ static struct line *append_line(struct line_page *page, struct span text)
     return line;
 }
 
-void page_add(struct line_page *page, struct span text)
+void line_page_add(struct line_page *page, struct span text)
 {
     if (page->count == PAGE_CAPACITY || page->size > PAGE_SIZE_LIMIT)
-        page_flush(page);
+        line_page_flush(page);
     const struct line *line = append_line(page, text);
     /* A pager's prompt can stand even between the parts of a wrapped line. */
     bool is_prompt = span_is_empty(line->body) && span_find(line->raw, "--") && !span_find(line->clean, "--");
@@ -143,7 +143,7 @@ void page_add(struct line_page *page, struct span text)
         page->count--;
     } else if (should_turn_before(page, line)) {
         page->count--;
-        page_flush(page);
+        line_page_flush(page);
         append_line(page, text);
     }
 }
@@ -158,17 +158,17 @@ static bool is_all_chatter(const struct line_page *page)
     return page->count > PAGE_USUAL_COUNT;
 }
 
-void page_flush(struct line_page *page)
+void line_page_flush(struct line_page *page)
 {
     if (page->count == 0)
         return;
     for (size_t i = 0; i < page->count; i++)
         page->lines[i].next = i + 1 < page->count ? &page->lines[i + 1] : NULL;
-    page_find_stairs(page);
-    page_find_lists(page);
+    line_page_find_stairs(page);
+    line_page_find_lists(page);
     if (!is_all_chatter(page)) {
-        page_unwrap(page);
-        page_rejoin(page);
+        line_page_unwrap(page);
+        line_page_rejoin(page);
     }
     for (const struct line *line = page->lines; line; line = line->next)
         page->take_line(page->context, line);
@@ -183,7 +183,7 @@ void page_flush(struct line_page *page)
     arena_deinit(&page->kept);
 }
 
-void page_deinit(struct line_page *page)
+void line_page_deinit(struct line_page *page)
 {
     arena_deinit(&page->kept);
     arena_deinit(&page->arena);

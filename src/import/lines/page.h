@@ -61,19 +61,19 @@ struct line_page {
 };
 
 /* Takes a zeroed page, whose last three fields are set. */
-void page_init(struct line_page *page, const struct knowledge *knowledge);
+void line_page_init(struct line_page *page, const struct knowledge *knowledge);
 /* Mended lines reach take_line later, in order. */
-void page_add(struct line_page *page, struct span text);
-void page_flush(struct line_page *page);
-void page_deinit(struct line_page *page);
+void line_page_add(struct line_page *page, struct span text);
+void line_page_flush(struct line_page *page);
+void line_page_deinit(struct line_page *page);
 
 /* For the menders. `raw` lives as long as the page's arena, and is followed by a zero. */
 void line_read(struct line_page *page, struct line *line, struct span raw);
 void line_read_body(struct line_page *page, struct line *line, struct span body);
-void page_unwrap(struct line_page *page);
-void page_rejoin(struct line_page *page);
-void page_find_stairs(struct line_page *page);
-void page_find_lists(struct line_page *page);
+void line_page_unwrap(struct line_page *page);
+void line_page_rejoin(struct line_page *page);
+void line_page_find_stairs(struct line_page *page);
+void line_page_find_lists(struct line_page *page);
 
 static inline bool line_is_record(const struct line *line)
 {

@@ -173,7 +173,7 @@ static bool mend_line(struct line_page *page, struct line *line)
     return false;
 }
 
-void page_rejoin(struct line_page *page)
+void line_page_rejoin(struct line_page *page)
 {
     split_lines(page);
     for (struct line *line = page->lines; line; line = line->next)

@@ -63,7 +63,7 @@ static struct line *take_stairs(struct line_page *page, struct line *first)
     return last;
 }
 
-void page_find_stairs(struct line_page *page)
+void line_page_find_stairs(struct line_page *page)
 {
     for (struct line *line = page->lines; line; line = line->next)
         if (steps_down(line) && steps_down(line->next))

@@ -36,7 +36,7 @@ static struct text *find_unfinished(struct tag_mender *mender, struct span tag)
 
 static void finish_line(struct tag_mender *mender, struct text *line, struct line_page *page)
 {
-    page_add(page, span_of_text(line));
+    line_page_add(page, span_of_text(line));
     text_truncate(line, 0);
     struct text spare = *line;
     *line = mender->unfinished[--mender->count];
@@ -47,12 +47,12 @@ void tag_mender_add(struct tag_mender *mender, struct span line, struct line_pag
 {
     struct span tag = find_tag(line);
     if (span_is_empty(tag))
-        page_add(page, line);
+        line_page_add(page, line);
     for (struct span next; !span_is_empty(tag); tag = next) {
         next = find_tag((struct span){tag.end, line.end});
         struct text *unfinished = mender->count || !span_is_empty(next) ? find_unfinished(mender, tag) : NULL;
         if (!unfinished) {
-            page_add(page, (struct span){line.start, next.start});
+            line_page_add(page, (struct span){line.start, next.start});
         } else {
             text_append_span(unfinished, (struct span){tag.end, next.start});
             if (span_is_empty(next) || unfinished->length > UNFINISHED_LENGTH_LIMIT)

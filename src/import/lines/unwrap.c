@@ -279,7 +279,7 @@ static struct line *unwrap_line(struct line_page *page, struct line *line, const
     return last;
 }
 
-void page_unwrap(struct line_page *page)
+void line_page_unwrap(struct line_page *page)
 {
     for (size_t index = 0; index < page->count; index++) {
         struct wrap wrap;
