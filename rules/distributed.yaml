@@ -90,6 +90,9 @@ sets:
     - "libmpi*!internal_Wait*"
     - "*MPI_File_read | *MPI_File_write | *MPI_File_read_at | *MPI_File_write_at | *MPI_File_*_shared"
     - $mpi-window-lock | $mpi-window-epoch | $mpi-detach
+  ddp-gradients: "DDP?s?gradient*" # as call-names has it
+  # Each rank gives counts of its own, which nothing compares.
+  mpi-own-counts: "*MPI_Gatherv | *MPI_Scatterv | *MPI_Allgatherv | *MPI_Alltoallv | *MPI_Alltoallw"
   mpi-window-lock: "*MPI_Win_lock* | *mpi_win_lock*"
   mpi-window-epoch: "*MPI_Win_start | *MPI_Win_wait | *mpi_win_start* | *mpi_win_wait*"
   mpi-detach: "*MPI_Buffer_detach* | *mpi_buffer_detach* | mca_pml_base_bsend_detach"
@@ -319,6 +322,12 @@ rules:
       not: {in: "c10d::*eartbeatMonitor* | c10d::TCPStore::check"}
     evidence: "It is in {folded call}"
     cases:
+      - when:
+          in: c10d::PrefixStore::get | c10d::PrefixStore::wait
+          not: {in: "py:torch/distributed/*!* | gloo::* | c10d::ProcessGroup*"}
+        title: A rank waits for a key of PyTorch's store that has not been set.
+        cause: The store's get() and wait() block until some rank sets that key, or until the timeout.
+        advice: Check that both sides spell the key alike, and that the rank which sets it does so before any collective.
       - when: {log: ["*Timed out *", "*client socket has timed out after*"]}
         evidence: "Logged: {log}"
       - when: {log: ["* clients joined*", "* workers joined*"]}
@@ -326,6 +335,7 @@ rules:
     examples:
       - poll < c10d::detail::TCPClient::receiveValueWithTimeout < c10d::TCPStore::doWait < c10d::ProcessGroupNCCL::getNCCLComm
       - py:torch/distributed/rendezvous.py!_create_c10d_store < py:distributed_c10d.py!init_process_group
+      - {stack: "poll < c10d::TCPStore::get < c10d::PrefixStore::get < py:train.py!run_name", says: spell the key}
     counterexamples:
       - poll < c10d::detail::TCPStoreMasterDaemon::run < start_thread
       - recv < c10d::TCPStore::check < c10d::ProcessGroupNCCL::heartbeatMonitor

@@ -153,9 +153,13 @@ rules:
     advice: Raise CancelledError again after cleaning up. A bare except, or except BaseException, swallows it.
     patience: 1m
     priority: 42
-    match: {in: "py:asyncio/runners.py!_cancel_all_tasks"}
+    match: {any: [{in: "py:asyncio/runners.py!_cancel_all_tasks"}, {overdue-task: true}]}
     evidence: []
+    cases:
+      - when: {overdue-task: true}
+        title: A timeout has passed, and waits for the task that it has cancelled.
     examples:
+      - {stack: "py:selectors.py!select < py:app.py!main", wait: poll, overdue-task: true, says: A timeout}
       - py:selectors.py!select < py:asyncio/base_events.py!run_until_complete < py:asyncio/runners.py!_cancel_all_tasks
     counterexamples:
       - py:selectors.py!select < py:asyncio/base_events.py!run_until_complete < py:asyncio/runners.py!run
@@ -168,9 +172,16 @@ rules:
     patience: 1s
     priority: 46
     references: https://github.com/python/cpython/issues/82265
-    match: {wait: future, timed: false, lost-worker: true, workers-idle: true}
+    match: {wait: future, timed: false, any: [{lost-worker: true, workers-idle: true}, {workers-dying: true}]}
     evidence: []
+    cases:
+      - when: {workers-dying: true}
+        title: The workers of a multiprocessing.Pool keep dying, and it keeps replacing them.
+        cause: A pool does not notice that its initializer fails, or that a worker cannot import or unpickle its task.
+        advice: Mend the workers' error, whose traceback is on stderr. ProcessPoolExecutor raises in this case.
+        confidence: likely
     examples:
+      - {stack: "py:multiprocessing/pool.py!map < py:app.py!main", wait: future, workers-dying: true, says: initializer}
       - {stack: "py:multiprocessing/pool.py!map < py:app.py!main", wait: future,
          lost-worker: true, workers-idle: true}
     counterexamples:

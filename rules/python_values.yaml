@@ -25,6 +25,10 @@ rules:
         title: A child was killed, and may have held the lock that the program waits for.
         cause: Nothing releases a multiprocessing lock when its holder dies.
         advice: Stop workers with an Event, not terminate() or kill(). If you did not kill it, look in dmesg for the OOM killer.
+      - when: {producer: loop}
+        title: The program waits for a coroutine on an event loop that no thread runs.
+        cause: run_coroutine_threadsafe only queues the call. The loop was never started, or has stopped.
+        advice: Keep a thread in loop.run_forever() for as long as calls may come, or use run_until_complete here.
       - when: {any: [{operation: "*Queue.put"}, {operation: "*Queue.join"}]}
         title: The program waits on a queue, and what probably took from it has ended.
         cause: A queue does not tell its writer that the consumer has failed.
@@ -36,6 +40,7 @@ rules:
     examples:
       - {stack: "py:multiprocessing/queues.py!get < py:app.py!collect", wait: pipe-read, producer: process}
       - {stack: "py:app.py!fill", wait: queue, operation: Queue.put, producer: thread, says: consumer}
+      - {stack: "py:app.py!call", wait: future, producer: loop, says: run_forever}
       - {stack: "py:app.py!save", wait: python-lock, producer: process, producer-status: -9, says: was killed}
     counterexamples:
       - {stack: "py:multiprocessing/queues.py!get < py:app.py!collect", wait: pipe-read}
@@ -56,6 +61,47 @@ rules:
       - {stack: "py:subprocess.py!communicate < py:app.py!start", wait: pipe-read, child-ended: true}
     counterexamples:
       - {stack: "py:subprocess.py!communicate < py:app.py!start", wait: pipe-read}
+
+  - id: child-output-unread
+    title: A task waits for a child whose output fills a pipe that no task reads.
+    cause: asyncio stops reading a pipe once it has buffered 128 KiB, and the child then blocks in its next write.
+    advice: Use communicate(), read stdout and stderr in tasks of their own, or send the one that you do not need to DEVNULL.
+    patience: 1m
+    priority: 47
+    match: {unread-output: "*"}
+    evidence: []
+    cases:
+      - when: {unread-output: stderr}
+        title: A task waits for a child whose stderr fills a pipe that no task reads.
+    examples:
+      - {stack: "py:selectors.py!select < py:app.py!main", wait: poll, unread-output: stderr, says: whose stderr}
+    counterexamples:
+      - {stack: "py:selectors.py!select < py:app.py!main", wait: poll}
+
+  - id: loop-reads-both-ends
+    title: An event loop waits to read at both ends of a connection to itself.
+    cause: Each side waits for the other to send.
+    advice: Look for a message that lacks its newline or is shorter than its reader expects, or for a missing write_eof().
+    priority: 47
+    match: {awaits-itself: true}
+    evidence: []
+    examples:
+      - {stack: "py:selectors.py!select < py:app.py!main", wait: poll, awaits-itself: true}
+    counterexamples:
+      - {stack: "py:selectors.py!select < py:app.py!main", wait: poll}
+
+  - id: server-keeps-connections
+    title: An asyncio server has been closed, and waits for connections that are still open.
+    cause: From Python 3.12 on, wait_closed() and the end of `async with server` wait for every connection. close() ends none.
+    advice: Close each writer when its handler returns, and those of idle clients at shutdown (server.close_clients() from 3.13).
+    patience: 1m
+    priority: 47
+    match: {closing-server: true}
+    evidence: []
+    examples:
+      - {stack: "py:selectors.py!select < py:app.py!main", wait: poll, closing-server: true}
+    counterexamples:
+      - {stack: "py:selectors.py!select < py:app.py!main", wait: poll}
 
   - id: polled-file
     title: The program polls for a file.

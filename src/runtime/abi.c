@@ -132,43 +132,39 @@ code_call_vector abi_find_calls(const struct target *target, struct arena *arena
     return calls;
 }
 
-struct code_path {
-    uint64_t start;
-    int calls_passed;
-};
+typedef VECTOR(uint64_t) path_starts;
 
-typedef VECTOR(struct code_path) code_path_vector;
-
-static void add_path(struct arena *arena, code_path_vector *paths, struct code_path path)
+static void add_path(struct arena *arena, path_starts *starts, uint64_t start)
 {
-    VECTOR_EACH (known, paths)
-        if (known->start == path.start)
+    VECTOR_EACH (known, starts)
+        if (*known == start)
             return;
-    if (paths->count < MOST_PATHS)
-        VECTOR_PUSH(arena, paths, path);
+    if (starts->count < MOST_PATHS)
+        VECTOR_PUSH(arena, starts, start);
 }
 
 code_call_vector abi_find_next_calls(const struct target *target, struct arena *arena, uint64_t start,
-                                     int between)
+                                     bool (*passes)(const void *context, uint64_t callee),
+                                     const void *context)
 {
     code_call_vector calls = {0};
-    code_path_vector paths = {0};
-    add_path(arena, &paths, (struct code_path){start});
-    for (size_t i = 0; i < paths.count; i++) {
-        struct code_path path = paths.items[i];
+    path_starts starts = {0};
+    add_path(arena, &starts, start);
+    for (size_t i = 0; i < starts.count; i++) {
         unsigned char code[LONGEST_PATH];
-        size_t size = target_read_some(target, path.start, code, sizeof code);
+        size_t size = target_read_some(target, starts.items[i], code, sizeof code);
         struct instruction next = {0};
-        for (size_t at = 0; next.effect < EFFECT_JUMP && path.calls_passed <= between && at < size &&
-                            instruction_decode(code + at, size - at, &next);) {
+        for (size_t at = 0;
+             next.effect < EFFECT_JUMP && at < size && instruction_decode(code + at, size - at, &next);) {
             at += next.length;
-            uint64_t after = path.start + at;
+            uint64_t after = starts.items[i] + at;
             if ((next.effect == EFFECT_BRANCH || next.effect == EFFECT_JUMP) && next.amount)
-                add_path(arena, &paths, (struct code_path){after + (uint64_t)next.amount, path.calls_passed});
+                add_path(arena, &starts, after + (uint64_t)next.amount);
             if (next.effect != EFFECT_CALL)
                 continue;
-            path.calls_passed++;
             VECTOR_PUSH(arena, &calls, {after, callee_of(target, &next, after)});
+            if (!passes(context, VECTOR_LAST(&calls).callee))
+                break;
         }
     }
     return calls;

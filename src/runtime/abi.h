@@ -41,7 +41,8 @@ typedef VECTOR(struct code_call) code_call_vector;
 /* The direct calls in a short range of code, in address order. */
 code_call_vector abi_find_calls(const struct target *target, struct arena *arena, uint64_t start,
                                 uint64_t end);
-/* The direct calls that can come next from this address, after at most `between` others. This one does follow
- * branches, for a few hundred instructions. */
+/* The direct calls that can come next from this address, with no others before them than those that `passes`
+ * accepts. This one does follow branches, for a few hundred instructions. */
 code_call_vector abi_find_next_calls(const struct target *target, struct arena *arena, uint64_t start,
-                                     int between);
+                                     bool (*passes)(const void *context, uint64_t callee),
+                                     const void *context);

@@ -56,6 +56,7 @@ enum attribute_type {
     X(ATTRIBUTE_TAG, "tag", NUMBER)   /* or MATCHES_ANY */                                                   \
     X(ATTRIBUTE_SENDING, "sending", FLAG)                                                                    \
     X(ATTRIBUTE_PROBING, "probing", FLAG)             /* it only waits to hear of the message */             \
+    X(ATTRIBUTE_OUTER_CALL, "outer-call", NAME)       /* the collective that it is a step of */              \
     X(ATTRIBUTE_BETWEEN_POLLS, "between-polls", FLAG) /* it sleeps in a loop that asks for the message */    \
     X(ATTRIBUTE_NONBLOCKING, "nonblocking",                                                                  \
       FLAG)                           /* for the steps of a collective that was started earlier */           \
@@ -86,19 +87,25 @@ enum attribute_type {
     X(ATTRIBUTE_PRODUCER_ERROR, "producer-error", NAME)     /* "OSError: bad record" */                      \
     X(ATTRIBUTE_PRINTED_ERROR, "printed-error", NAME)       /* the same, as last written to sys.stderr */    \
     /* Python */                                                                                             \
-    X(ATTRIBUTE_EVENT_LOOP, "event-loop", FLAG)     /* asyncio's */                                          \
-    X(ATTRIBUTE_LOOP_SIGNALS, "loop-signals", FLAG) /* the program gave that loop a signal handler */        \
-    X(ATTRIBUTE_BLOCKS_LOOP, "blocks-loop", FLAG)   /* it was called from a task of an event loop */         \
-    X(ATTRIBUTE_NEEDS_LOOP, "needs-loop", FLAG)     /* and only that loop can end it */                      \
-    X(ATTRIBUTE_LOOP_SERVES, "loop-serves", FLAG)   /* a task's loop has a listener or a signal handler */   \
-    X(ATTRIBUTE_AWAITS_TASK, "awaits-task", FLAG)   /* a pool's worker with nothing to do */                 \
+    X(ATTRIBUTE_EVENT_LOOP, "event-loop", FLAG)         /* asyncio's */                                      \
+    X(ATTRIBUTE_LOOP_SIGNALS, "loop-signals", FLAG)     /* the program gave that loop a signal handler */    \
+    X(ATTRIBUTE_BLOCKS_LOOP, "blocks-loop", FLAG)       /* it was called from a task of an event loop */     \
+    X(ATTRIBUTE_NEEDS_LOOP, "needs-loop", FLAG)         /* and only that loop can end it */                  \
+    X(ATTRIBUTE_AWAITS_ITSELF, "awaits-itself", FLAG)   /* a loop reads both ends of a connection */         \
+    X(ATTRIBUTE_CLOSING_SERVER, "closing-server", FLAG) /* a loop's top task is in Server.wait_closed */     \
+    X(ATTRIBUTE_OVERDUE_TASK, "overdue-task", FLAG)     /* a timeout cancelled it, and it goes on */         \
+    X(ATTRIBUTE_LOOP_SERVES, "loop-serves", FLAG) /* a task's loop has a listener or a signal handler */     \
+    X(ATTRIBUTE_AWAITS_TASK, "awaits-task", FLAG) /* a pool's worker with nothing to do */                   \
     X(ATTRIBUTE_POOL_ENDED, "pool-ended", NAME)   /* "terminated", or "failed" if its result thread died */  \
     X(ATTRIBUTE_CHILD_ENDED, "child-ended", FLAG) /* the one whose output is being read */                   \
-    X(ATTRIBUTE_QUEUE_ID, "queue-id", NUMBER)     /* the same in every process that has the queue */         \
-    X(ATTRIBUTE_UNFINISHED, "unfinished", NUMBER) /* items that Queue.join still waits for */                \
-    X(ATTRIBUTE_CONSUMERS, "consumers", NUMBER)   /* how many others could finish them */                    \
+    X(ATTRIBUTE_UNREAD_OUTPUT, "unread-output", NAME)   /* of a child that a task waits for */               \
+    X(ATTRIBUTE_QUEUE_ID, "queue-id", NUMBER)           /* the same in every process that has the queue */   \
+    X(ATTRIBUTE_UNFINISHED, "unfinished", NUMBER)       /* items that Queue.join still waits for */          \
+    X(ATTRIBUTE_CONSUMERS, "consumers", NUMBER)         /* how many others could finish them */              \
     X(ATTRIBUTE_CONSUMERS_IDLE, "consumers-idle", FLAG) /* all of those wait for a further item */           \
     X(ATTRIBUTE_LOST_WORKER, "lost-worker", FLAG)       /* the pool has replaced a worker that died */       \
+    X(ATTRIBUTE_REPLACEMENT, "replacement", NUMBER)     /* rises with each such worker */                    \
+    X(ATTRIBUTE_WORKERS_DYING, "workers-dying", FLAG)   /* it keeps replacing them */                        \
     X(ATTRIBUTE_WORKERS_IDLE, "workers-idle", FLAG)     /* none of its workers has a task */
 
 #define ATTRIBUTE_CONSTANT(constant, name, type) constant,

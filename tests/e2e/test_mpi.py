@@ -52,6 +52,8 @@ def diagnose(start, tmp_path):
     ("ompi4", "nonblocking_collective", "stuck", ["MPI_Wait for a nonblocking collective, MPI_COMM_WORLD",
                                                   "must start that nonblocking"]),
     ("ompi4", "nap_for_wrong_tag", "unknown", ["one tag", "MPI_Iprobe", "tag 42", "between sleeps"]),
+    ("ompi4", "send_to_self", "deadlock", ["sends to itself"]),
+    ("ompi4", "gather_too_little", "deadlock", ["MPI_Gatherv", "its counts agree"]),
     ("ompi4", "hidden_roots", "stuck", ["its messages do not match"]),
 ])
 def test_the_mistake_is_named(diagnose, mpi, mode, verdict, words):
@@ -110,6 +112,32 @@ def test_fortran(diagnose, binding):
 def test_mpi4py(diagnose, function):
     _, screen = diagnose("ompi4", "/usr/bin/python3", HANGS / "mpi_waits.py", function)
     assert "from rank 1, tag 9" in screen and function in screen
+
+
+def test_mpi4pys_reduction_of_objects_is_a_collective(diagnose):
+    _, screen = diagnose("ompi4", "/usr/bin/python3", HANGS / "mpi_waits.py", "reduce_once_more")
+    assert "comm.allreduce is a collective call" in screen and "without sending" not in screen
+
+
+def test_a_rank_that_has_passed_a_gather_and_finished_is_not_blamed(start, tmp_path):
+    job = start(*MPIS["ompi4"].command(tmp_path, 3, MPIS["ompi4"].build(), "forget_a_worker"), asleep=False)
+    wait_until(lambda: {each["call"] for each in report("--window", 0, job.pid)["ranks"]} ==
+               {"MPI_Gather", "MPI_Recv", "MPI_Finalize"}, "each rank to reach its last call")
+    assert "went on without sending" in report("--window", "500ms", job.pid)["findings"][0]["title"]
+
+
+def test_a_nap_leads_to_the_late_rank(start, tmp_path):
+    job = start(*MPIS["ompi4"].command(tmp_path, 2, MPIS["ompi4"].build(), "nap_for_late_rank"), asleep=False)
+    wait_until(lambda: "between sleeps" in first_screen("--window", 0, job.pid), "rank 1 to poll")
+    assert "wait for rank 0, which has not reached them" in first_screen("--window", "500ms", job.pid)
+
+
+@pytest.mark.parametrize("mode", ["nap_until_file", "watch_spool"])
+def test_a_loop_that_also_looks_elsewhere_waits_for_no_rank(start, tmp_path, mode):
+    program = ["/usr/bin/python3", HANGS / "mpi_waits.py"] if mode == "watch_spool" else [MPIS["ompi4"].build()]
+    job = start(*MPIS["ompi4"].command(tmp_path, 2, *program, mode), asleep=False)
+    parsed = report("--window", "500ms", job.pid)
+    assert "odd-rank" not in str(parsed["findings"]) and "between-polls" not in str(parsed["processes"])
 
 
 def test_a_paced_loop_that_probes_moves(start, tmp_path):

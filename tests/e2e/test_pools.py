@@ -69,6 +69,18 @@ def test_a_result_leads_past_idle_workers_to_whoever_is_busy(look, mode):
     assert "in nap" in parsed["findings"][0]["evidence"][0]
 
 
+@pytest.mark.slow
+def test_workers_that_keep_dying_are_no_progress(start):
+    def launch(reason):
+        return start(SYSTEM_PYTHON, HANGS / "python_pools.py", "short_lived_workers", reason, asleep=False).pid
+
+    parsed = report("--window", "2s", launch("maxtasksperchild"))
+    assert (parsed["verdict"], finding_ids(parsed)) == ("progressing", [])
+    parsed = report("--window", "2s", launch("initializer"))
+    assert (parsed["verdict"], finding_ids(parsed)) == ("stuck", ["python-pool-worker-lost"])
+    assert "keep dying" in parsed["findings"][0]["title"]
+
+
 @pytest.mark.heavy("CPython 3.8 and 3.15")
 @pytest.mark.parametrize("version", ["3.8", "3.15"])
 @pytest.mark.parametrize("mode, finding", [case("result_thread_died", "python-pool-ended"),

@@ -119,6 +119,35 @@ def test_hangs(start_mode, mode, verdict, finding):
     assert (parsed["verdict"], finding_ids(parsed)[0]) == (verdict, finding)
 
 
+@pytest.mark.parametrize("mode, verdict, finding, title", [
+    ("stderr_unread", "unknown", "child-output-unread", "whose stderr fills a pipe"),
+    ("workers_fill_own_queue", "stuck", "nobody-can-wake", "A queue is full"),
+    *[pytest.param(*case, marks=pytest.mark.slow) for case in [
+        ("end_mark_for_one", "stuck", "nobody-can-wake", "still wait for a further item"),
+        ("nested_semaphore", "stuck", "task-cycle", "A semaphore is used up"),
+        ("timeout_swallowed", "unknown", "asyncio-cancel-ignored", "A timeout has passed"),
+        ("reply_lacks_newline", "unknown", "loop-reads-both-ends", "both ends"),
+        ("loop_never_run", "stuck", "producer-died", "that no thread runs")]]])
+def test_the_title_names_the_mistake(start_mode, mode, verdict, finding, title):
+    parsed = report(*BRIEFLY, settled(start_mode, mode))
+    assert (parsed["verdict"], finding_ids(parsed)) == (verdict, [finding])
+    assert title in parsed["findings"][0]["title"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", ["stderr_read", "stderr_read_slowly", "reply_takes_time", "loop_run_later"])
+def test_the_same_without_the_mistake(start_mode, mode):
+    assert set(finding_ids(report(*BRIEFLY, settled(start_mode, mode)))) <= {"no-progress", "sleeping-waker"}
+
+
+@heavy
+@pytest.mark.parametrize("mode, findings", [("close_server", ["server-keeps-connections"]), ("serve_until_closed", []),
+                                            ("timeout_swallowed", ["asyncio-cancel-ignored"])])
+def test_what_python_3_12_changed(start, mode, findings):
+    target = start(part("py3.13/bin/python"), HANGS / "python_tasks.py", mode)
+    assert finding_ids(report(*BRIEFLY, target.pid)) == findings
+
+
 @pytest.mark.slow
 def test_a_worker_that_outlives_asyncio_run_is_the_root(start_mode):
     parsed = report(*BRIEFLY, settled(start_mode, "worker_outlives_run"))

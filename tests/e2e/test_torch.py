@@ -55,7 +55,8 @@ def test_groups_in_opposite_orders(jobs):
     ("other_root", ["root 1", "root 0"]),
     ("ddp_extra_batch", ["DDP's gradient all-reduce: all_reduce", "barrier"])], ids=lambda value: str(value)[:20])
 def test_calls_that_do_not_match(jobs, part, words):
-    assert "STUCK" in jobs.screen(jobs.start(part), *words)
+    screen = jobs.screen(jobs.start(part), *words)
+    assert "STUCK" in screen and ("uneven inputs" in screen) == (part == "ddp_extra_batch")
 
 
 def test_a_back_end_whose_recorder_is_not_found_is_named(jobs):
@@ -76,6 +77,10 @@ def test_a_late_rank_is_followed_to_its_cause_and_memory_agrees_with_the_dump(jo
     assert "wait for rank 1" in jobs.screen(jobs.start(part), purpose, "read_shard")
     from_memory = histories(report(jobs.folder / "saved"))
     assert from_memory and from_memory == histories(report(jobs.dump()[0]))
+
+
+def test_a_wait_for_a_key_is_not_blamed_on_the_rank_that_serves_the_store(jobs):
+    assert "spell the key" in jobs.screen(jobs.start("misspelt_key"), "wait for rank 1", "PrefixStore::get", "barrier")
 
 
 def test_a_core_has_the_history_too(jobs):

@@ -233,7 +233,41 @@ STEP nap_for_wrong_tag(void)
         MPI_Iprobe(0, 42, WORLD, &arrived, MPI_STATUS_IGNORE);
 }
 
+STEP send_to_self(void)
+{
+    if (rank == 0)
+        MPI_Send(outbox, LARGE, MPI_DOUBLE, 0, 7, WORLD);
+}
+
+STEP gather_too_little(void)
+{
+    MPI_Gatherv(outbox, rank ? 0 : 4, MPI_DOUBLE, inbox, (int[]){4, 4}, (int[]){0, 4}, MPI_DOUBLE, 0, WORLD);
+}
+
+/* On three ranks. Rank 2 does all that it should, and finishes. */
+STEP forget_a_worker(void)
+{
+    if (rank == 1)
+        MPI_Recv(inbox, 1, MPI_DOUBLE, 0, 3, WORLD, MPI_STATUS_IGNORE);
+    MPI_Gather(outbox, 1, MPI_DOUBLE, inbox, 1, MPI_DOUBLE, 0, WORLD);
+    MPI_Finalize();
+}
+
 /* The rest are healthy. */
+
+STEP nap_until_file(void)
+{
+    for (int arrived = 0; !arrived && access("orders", F_OK) != 0; usleep(10000))
+        MPI_Iprobe(1 - rank, 42, WORLD, &arrived, MPI_STATUS_IGNORE);
+}
+
+STEP nap_for_late_rank(void)
+{
+    if (rank == 0)
+        sleep(1000);
+    for (int arrived = 0; !arrived; usleep(10000))
+        MPI_Iprobe(0, 42, WORLD, &arrived, MPI_STATUS_IGNORE);
+}
 
 /* A paced job, which asks for orders at each step. */
 STEP nap_between_steps(void)
@@ -350,6 +384,11 @@ int main(int argc, char **argv)
         MODE(count_in_window),
         MODE(nap_for_wrong_tag),
         MODE(nap_between_steps),
+        MODE(nap_until_file),
+        MODE(nap_for_late_rank),
+        MODE(send_to_self),
+        MODE(gather_too_little),
+        MODE(forget_a_worker),
         MODE(pass_token),
 #if MPI_VERSION >= 4
         MODE(large_count),

@@ -1,4 +1,5 @@
-"""Two ranks that each receive first, through mpi4py. The argument names the function."""
+"""Mistakes of two ranks through mpi4py, and a look-alike. The argument names the function."""
+import os
 import sys
 import time
 
@@ -12,6 +13,18 @@ def trade_rims(world):
 def poll_for_rims(world):
     request = world.irecv(source=1 - world.rank, tag=9)
     while not request.test()[0]:
+        time.sleep(0.01)
+
+
+def reduce_once_more(world):
+    for _ in range(2 - world.rank):
+        world.allreduce(1)
+    world.Barrier()
+
+
+def watch_spool(world):
+    while not world.iprobe():
+        os.listdir("/")
         time.sleep(0.01)
 
 

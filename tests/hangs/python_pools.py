@@ -156,6 +156,12 @@ def joined_consumer(producer):
     threads[0].join()
 
 
+def short_lived_workers(reason):
+    pool = forking.Pool(1, os._exit, [1]) if reason == "initializer" else forking.Pool(1, maxtasksperchild=1)
+    ready()
+    pool.map(time.sleep, [0.02] * 10000, 1)
+
+
 def shell(command):
     ready()
     subprocess.check_output(command, shell=True)

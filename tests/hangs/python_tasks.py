@@ -559,6 +559,130 @@ async def in_process_pool():
     await result
 
 
+async def start_noisy_child():
+    return await asyncio.create_subprocess_exec("sh", "-c", f"head -c 1000000 /dev/zero >&2; exec sleep {NAP}",
+                                                stdout=asyncio.subprocess.PIPE, stderr=asyncio.subprocess.PIPE)
+
+
+async def stderr_unread():
+    child = await start_noisy_child()
+    ready()
+    await child.stdout.readline()
+
+
+async def stderr_read():
+    child = await start_noisy_child()
+    spawn(child.stderr.read(), "errors")
+    ready()
+    await child.stdout.readline()
+
+
+async def stderr_read_slowly():
+    async def log(errors):
+        while await errors.read(1):
+            await asyncio.sleep(NAP)
+
+    child = await start_noisy_child()
+    spawn(log(child.stderr), "errors")
+    ready()
+    await child.wait()
+
+
+async def timeout_swallowed():
+    async def retry():
+        while True:
+            with contextlib.suppress(BaseException):
+                await asyncio.sleep(NAP)
+            ready()
+
+    await asyncio.wait_for(retry(), 0.01)
+
+
+async def ask_own_server(answer):
+    async def serve(reader, writer):
+        while await reader.readline():
+            await answer(writer)
+
+    reader, writer = await asyncio.open_connection(*await listen(serve))
+    writer.write(b"ping\n")
+    await ready_when_settled()
+    await reader.readline()
+
+
+def reply_lacks_newline():
+    async def answer(writer):
+        writer.write(b"pong")
+
+    return ask_own_server(answer)
+
+
+def reply_takes_time():
+    return ask_own_server(lambda _: asyncio.to_thread(time.sleep, NAP))
+
+
+async def close_server(closes=True):
+    async def serve(reader, writer):
+        await reader.read()
+
+    kept.append(await asyncio.open_connection(*await listen(serve)))
+    await asyncio.sleep(0.05)
+    if closes:
+        kept[0].close()
+    ready()
+    await kept[0].wait_closed()
+
+
+def serve_until_closed():
+    return close_server(closes=False)
+
+
+async def nested_semaphore():
+    async def crawl():
+        async with limit:
+            await asyncio.gather(crawl(), crawl())
+
+    limit = asyncio.Semaphore(2)
+    spawn(ready_when_settled(), "ready")
+    await crawl()
+
+
+async def workers_fill_own_queue():
+    async def crawl():
+        while True:
+            await links.put(await links.get())
+            await links.put(0)
+
+    links = asyncio.Queue(2)
+    links.put_nowait(0)
+    spawn(crawl(), "crawl")
+    await ready_when_settled()
+    await links.join()
+
+
+async def end_mark_for_one():
+    async def take():
+        while await rows.get():
+            pass
+
+    rows = asyncio.Queue()
+    rows.put_nowait(None)
+    spawn(ready_when_settled(), "ready")
+    await asyncio.gather(take(), take())
+
+
+def loop_never_run(starts_later=False):
+    loop = asyncio.new_event_loop()
+    if starts_later:
+        threading.Timer(NAP, loop.run_forever).start()
+    result = asyncio.run_coroutine_threadsafe(heartbeat(), loop)
+    ready()
+    result.result()
+
+
+def loop_run_later():
+    loop_never_run(starts_later=True)
+
+
 if sys.argv[2:] == ["uvloop"]:
     import uvloop
     asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())

@@ -43,6 +43,13 @@ def both_receive(rank):
     dist.recv(torch.ones(4), src=1 - rank, tag=7)
 
 
+def misspelt_key(rank):
+    store = dist.distributed_c10d._get_default_store()
+    ready()
+    store.get("runname") if rank else store.set("run_name", "first")
+    dist.barrier()
+
+
 def both_send(rank):
     ready()
     dist.send(torch.ones(4), dst=1 - rank)

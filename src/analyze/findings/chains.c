@@ -97,6 +97,16 @@ static bool awaits_client(const struct actor *actor, const struct actor *lead)
            !attributes_have(&resource->attributes, ATTRIBUTE_AWAITS_REPLY);
 }
 
+/* A rank's socket may lead to a server in another rank, whose main thread only waits for the late one. */
+static bool leads_back_to_ranks(const struct tying *tying, const struct actor *actor,
+                                const struct actor *lead)
+{
+    return actor->kind == ACTOR_THREAD &&
+           diagnosis_of_process(tying->diagnosis, actor->thread->process)->rank &&
+           lead->kind == ACTOR_PROCESS && wait_kind_has(actor->edge.resource->kind, TRAIT_CHANNEL) &&
+           actor_waits_for_ranks(graph_thread(tying->diagnosis, lead->thread));
+}
+
 /* Of several wakers, one that does not rest is the likelier culprit. */
 static const struct actor *choose_lead(const struct tying *tying, const struct actor *actor)
 {
@@ -110,7 +120,7 @@ static const struct actor *choose_lead(const struct tying *tying, const struct a
         return NULL;
     VECTOR_EACH (lead, &resource->leads) {
         if (tying->visits[(*lead)->index] == tying->walks || awaits_client(actor, *lead) ||
-            actor_is_idle_worker(*lead))
+            actor_is_idle_worker(*lead) || leads_back_to_ranks(tying, actor, *lead))
             continue;
         if (tying->claims[(*lead)->index].chain ||
             !diagnosis_of_thread(tying->diagnosis, (*lead)->thread)->progress.rests)

@@ -30,6 +30,9 @@ enum clue_class {
     X(FOUND_BARRIER_UNDER_LOCK, "lock-cycle", CLUE_KNOT, VERDICT_DEADLOCK)                                   \
     X(FOUND_TEAM_BLOCKED, "nobody-can-wake", CLUE_KNOT, VERDICT_DEADLOCK)                                    \
     X(FOUND_ONLY_SIGNALS, "nobody-can-wake", CLUE_KNOT, VERDICT_IDLE)                                        \
+    X(FOUND_QUEUE_FULL, "nobody-can-wake", CLUE_KNOT, VERDICT_DEADLOCK)                                      \
+    X(FOUND_END_MARK_MISSING, "nobody-can-wake", CLUE_KNOT, VERDICT_DEADLOCK)                                \
+    X(FOUND_SEMAPHORE_NESTED, "task-cycle", CLUE_KNOT, VERDICT_DEADLOCK)                                     \
     X(FOUND_TASK_CYCLE, "task-cycle", CLUE_KNOT, VERDICT_DEADLOCK)                                           \
     X(FOUND_TASK_STRANDED, "nobody-can-wake", CLUE_KNOT, VERDICT_DEADLOCK)                                   \
     X(FOUND_TASK_FAILED, "task-failed", CLUE_KNOT, VERDICT_STUCK)                                            \
@@ -58,6 +61,7 @@ enum clue_class {
     X(FOUND_STEPS_DIFFER, "odd-rank", CLUE_RANKS, VERDICT_DEADLOCK)                                          \
     X(FOUND_GROUP_ORDER, "odd-rank", CLUE_RANKS, VERDICT_DEADLOCK)                                           \
     X(FOUND_PEER_FINISHED, "odd-rank", CLUE_RANKS, VERDICT_DEADLOCK)                                         \
+    X(FOUND_SEND_TO_SELF, "odd-rank", CLUE_RANKS, VERDICT_DEADLOCK)                                          \
     X(FOUND_SEND_CYCLE, "odd-rank", CLUE_RANKS, VERDICT_DEADLOCK)                                            \
     X(FOUND_RECEIVE_CYCLE, "odd-rank", CLUE_RANKS, VERDICT_DEADLOCK)                                         \
     X(FOUND_NO_SEND, "odd-rank", CLUE_RANKS, VERDICT_DEADLOCK)                                               \

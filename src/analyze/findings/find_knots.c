@@ -2,6 +2,7 @@
 #include "analyze/handlers.h"
 #include "analyze/roles.h"
 #include "analyze/thresholds.h"
+#include "base/text.h"
 
 static const struct wait_edge *wait_of(const struct thread *thread)
 {
@@ -18,6 +19,7 @@ struct knot_shape {
     bool only_ownerless;
     bool has_task, has_work_item, blocks_loop, needs_loop;
     bool has_semaphore, has_unknown_waker;
+    size_t joins, queue_gets, queue_puts;
     size_t openmp_barriers, openmp_locks;
 };
 
@@ -36,6 +38,10 @@ static struct knot_shape shape_of(const thread_vector *threads)
         shape.has_unknown_waker |= wait_of(*thread)->rule == WAKERS_PROCESS;
         shape.only_ownerless &= waits_with(*thread, TRAIT_OWNERLESS);
         const struct resource *resource = &wait_of(*thread)->resource;
+        const char *operation = attributes_name(&resource->attributes, ATTRIBUTE_OPERATION);
+        shape.joins += resource->kind == WAIT_JOIN;
+        shape.queue_gets += string_ends_with(operation, "Queue.get");
+        shape.queue_puts += string_ends_with(operation, "Queue.put");
         bool in_openmp = attributes_have(&resource->attributes, ATTRIBUTE_OPENMP);
         shape.openmp_barriers += in_openmp && resource->kind == WAIT_BARRIER;
         shape.openmp_locks += in_openmp && resource->kind == WAIT_MUTEX;
@@ -93,6 +99,16 @@ static bool tasks_form_cycle(const struct actor_knot *knot, const struct knot_sh
     return !knot->through_process && !shape->only_ownerless && (is_for_holders || !shape->has_unknown_waker);
 }
 
+/* For a knot in which nobody is known to owe what the others wait for. */
+static enum clue_kind kind_of_stranded(const struct actor_knot *knot, const struct knot_shape *shape)
+{
+    if (shape->queue_puts && !shape->queue_gets && !shape->has_lock)
+        return FOUND_QUEUE_FULL;
+    if (shape->joins && shape->queue_gets && shape->joins + shape->queue_gets == knot->threads.count)
+        return FOUND_END_MARK_MISSING;
+    return shape->has_task ? FOUND_TASK_STRANDED : FOUND_NOBODY_CAN_WAKE;
+}
+
 static enum clue_kind kind_of(const struct actor_knot *knot, const struct knot_shape *shape)
 {
     const thread_vector *threads = &knot->threads;
@@ -106,12 +122,15 @@ static enum clue_kind kind_of(const struct actor_knot *knot, const struct knot_s
     if (shape->needs_loop ||
         (shape->blocks_loop && (!knot->through_process || shape->through_channel) && !shape->has_lock))
         return FOUND_LOOP_NEEDS_ITSELF;
+    if (shape->has_task && !tasks_form_cycle(knot, shape))
+        return kind_of_stranded(knot, shape);
     if (shape->has_task)
-        return tasks_form_cycle(knot, shape) ? FOUND_TASK_CYCLE : FOUND_TASK_STRANDED;
+        return shape->has_semaphore && shape->joins && !shape->has_lock ? FOUND_SEMAPHORE_NESTED
+                                                                        : FOUND_TASK_CYCLE;
     if (threads->count == 1 && rule == WAKERS_ALL)
         return shape->through_channel ? FOUND_OWN_CHANNEL : FOUND_SELF_DEADLOCK;
     if (knot->through_process)
-        return shape->openmp_locks ? FOUND_TEAM_BLOCKED : FOUND_NOBODY_CAN_WAKE;
+        return shape->openmp_locks ? FOUND_TEAM_BLOCKED : kind_of_stranded(knot, shape);
     if (shape->openmp_barriers == threads->count)
         return FOUND_BARRIERS_DIFFER;
     if (shape->openmp_barriers && shape->has_lock)
@@ -161,13 +180,14 @@ static void report_knot(const struct scene *scene, clue_vector *clues, struct ac
     threads->items = arena_copy(scene->arena, threads->items, threads->count * sizeof(const struct thread *));
     threads->capacity = threads->count;
     struct knot_shape shape = shape_of(threads);
-    if (knot.through_process || kind_of(&knot, &shape) == FOUND_TASK_STRANDED)
+    bool stranded = shape.has_task && kind_of(&knot, &shape) == kind_of_stranded(&knot, &shape);
+    if (knot.through_process || stranded)
         VECTOR_SORT(threads, by_how_telling);
     struct clue *clue = proved ? clue_add(scene->arena, clues, kind_of(&knot, &shape), NULL)
                                : add_likely(scene, clues, &knot, &shape);
     clue->threads = *threads;
     clue->verified = proved;
-    if (clue->kind == FOUND_TASK_STRANDED) /* each task that waits for the object is a knot of its own */
+    if (stranded) /* each task that waits for the object is a knot of its own */
         clue->topic = wait_of(threads->items[0])->resource.address;
 }
 
@@ -178,6 +198,18 @@ static bool has_proved_part(const struct scene *scene, const struct actor_knot *
             return true;
     }
     return false;
+}
+
+/* A task that joins a full queue is a knot of its own, but only a victim of those that cannot put. */
+static void unite_around_full_queues(const struct scene *scene, clue_vector *clues)
+{
+    struct map *full = map_create(scene->arena);
+    VECTOR_EACH (clue, clues)
+        if (clue->kind == FOUND_QUEUE_FULL && clue->topic)
+            *map_slot(full, &clue->topic, sizeof clue->topic) = clue;
+    VECTOR_EACH (clue, clues)
+        if (clue->kind == FOUND_TASK_STRANDED && map_find(full, &clue->topic, sizeof clue->topic))
+            clue->kind = FOUND_QUEUE_FULL;
 }
 
 void find_knots(const struct scene *scene, clue_vector *clues)
@@ -192,4 +224,5 @@ void find_knots(const struct scene *scene, clue_vector *clues)
         if (!has_proved_part(scene, knot) && !is_emulated)
             report_knot(scene, clues, *knot, false);
     }
+    unite_around_full_queues(scene, clues);
 }

@@ -58,17 +58,47 @@ static enum clue_kind near_miss(const struct rank *rank)
     return kind;
 }
 
-/* Its peer has gone on to a collective. */
+static const struct rank *peer_of(const struct rank *rank)
+{
+    return has(rank, ATTRIBUTE_PEER)
+               ? job_find_rank(rank->job,
+                               (int)attributes_number(&rank->wait->resource.attributes, ATTRIBUTE_PEER))
+               : NULL;
+}
+
+/* Its peer has gone on to a collective. The messages inside a library's collective are not the program's. */
 static enum clue_kind unanswered(const struct rank *rank)
 {
-    const struct rank *peer =
-        has(rank, ATTRIBUTE_PEER)
-            ? job_find_rank(rank->job,
-                            (int)attributes_number(&rank->wait->resource.attributes, ATTRIBUTE_PEER))
-            : NULL;
-    if (!peer || !peer->meeting)
+    const struct rank *peer = peer_of(rank);
+    if (!peer || !peer->meeting || rank->call.outer)
         return FOUND_RANKS_DIFFER;
     return has(rank, ATTRIBUTE_SENDING) ? FOUND_NO_RECEIVE : FOUND_NO_SEND;
+}
+
+/* `from` may be MATCHES_ANY. */
+static bool awaits_step(const struct rank *rank, int from)
+{
+    VECTOR_EACH (message, &rank->look->messages) {
+        if (message->awaited && message_is_internal(message) &&
+            (from == MATCHES_ANY || message->peer == from))
+            return true;
+    }
+    return false;
+}
+
+/* That collective waits for this very rank. Others may have passed through it, and so differ by no fault. */
+static enum clue_kind holds_up_its_peer(const struct rank *rank)
+{
+    enum clue_kind kind = unanswered(rank);
+    return kind != FOUND_RANKS_DIFFER && !has(peer_of(rank), ATTRIBUTE_FINALIZING) &&
+                   awaits_step(peer_of(rank), rank->number)
+               ? kind
+               : FOUND_RANKS_DIFFER;
+}
+
+static enum clue_kind sends_to_itself(const struct rank *rank)
+{
+    return has(rank, ATTRIBUTE_SENDING) && peer_of(rank) == rank ? FOUND_SEND_TO_SELF : FOUND_RANKS_DIFFER;
 }
 
 static enum clue_kind kind_of_cycle(const rank_list *ranks)
@@ -89,8 +119,8 @@ static enum clue_kind kind_of_cycle(const rank_list *ranks)
 
 struct rank_mismatch rank_mismatch_find(const rank_list *ranks)
 {
-    static enum clue_kind (*const tests[])(const struct rank *) = {near_miss, finished_early,
-                                                                   disagreement_in_group, unanswered};
+    static enum clue_kind (*const tests[])(const struct rank *) = {
+        near_miss, sends_to_itself, holds_up_its_peer, finished_early, disagreement_in_group, unanswered};
     for (size_t i = 0; i < ARRAY_LENGTH(tests); i++) {
         VECTOR_EACH (rank, ranks) {
             enum clue_kind kind = tests[i](*rank);
@@ -101,19 +131,11 @@ struct rank_mismatch rank_mismatch_find(const rank_list *ranks)
     return (struct rank_mismatch){kind_of_cycle(ranks), ranks->items[0]};
 }
 
-static bool awaits_step(const struct rank *rank)
-{
-    VECTOR_EACH (message, &rank->look->messages) {
-        if (message->awaited && message_is_internal(message))
-            return true;
-    }
-    return false;
-}
-
 bool collective_steps_differ(const struct job *job)
 {
     VECTOR_EACH (rank, &job->ranks) {
-        if (!rank->meeting || rank->meeting->transferring || !rank->look->all_messages || !awaits_step(rank))
+        if (!rank->meeting || rank->meeting->transferring || !rank->look->all_messages ||
+            !awaits_step(rank, MATCHES_ANY))
             return false;
     }
     return job->quiet;

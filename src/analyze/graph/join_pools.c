@@ -2,6 +2,10 @@
  * good, and whichever of its own threads is busy is the one that holds the result up. */
 #include "analyze/graph/join.h"
 
+enum {
+    FEWEST_REPLACEMENTS = 3 /* seen one after the other, for a pool to keep losing workers */
+};
+
 static bool awaits_task(const struct process *worker, int64_t time)
 {
     VECTOR_EACH (thread, &worker->threads)
@@ -41,8 +45,36 @@ static void join_pool(struct snapshot *snapshot, const char *host, struct look *
     }
 }
 
+static bool keeps_losing_workers(const struct thread *thread)
+{
+    size_t replacements = 0;
+    int64_t last = 0;
+    VECTOR_EACH (look, &thread->looks) {
+        const struct resource *resource = &look->wait.resource;
+        int64_t number = attributes_number(&resource->attributes, ATTRIBUTE_REPLACEMENT);
+        if (resource->kind != WAIT_FUTURE ||
+            resource->address != thread_look(thread)->wait.resource.address || look->wait.timed)
+            return false;
+        replacements += last && number > last;
+        last = number ? number : last;
+    }
+    return replacements >= FEWEST_REPLACEMENTS;
+}
+
+/* Such workers come and go, which is no movement of the thread that waits for them. */
+static void forget_dying_workers(struct snapshot *snapshot, struct thread *thread)
+{
+    VECTOR_EACH (look, &thread->looks) {
+        look->wait.wakers.count = look->wait.reachers.count = 0;
+        look->wait.reach = REACH_EXACTLY;
+        attributes_set_flag(&snapshot->arena, &look->wait.resource.attributes, ATTRIBUTE_WORKERS_DYING, true);
+    }
+}
+
 static void join_looks(struct snapshot *snapshot, struct thread *thread)
 {
+    if (keeps_losing_workers(thread))
+        forget_dying_workers(snapshot, thread);
     VECTOR_EACH (look, &thread->looks)
         join_pool(snapshot, thread->process->host, look);
 }

@@ -35,7 +35,7 @@ static struct class_key key_of(const struct diagnosis *diagnosis, const struct r
         return key;
     const struct frame *caller = stack->frames[place];
     key.caller = caller->name;
-    if (call->name || !caller->name)
+    if (call->name || rank->wait || !caller->name)
         key.site = caller->line ? caller->line : caller->offset;
     return key;
 }

@@ -99,7 +99,12 @@ static struct rank_call call_of(const struct diagnosis *diagnosis, const struct 
     const struct stack *stack = stack_in_call(diagnosis, thread);
     if (!stack || thread_is_stopped(thread) || thread_moves(diagnosis, thread))
         return (struct rank_call){0};
-    return rank_call_at(diagnosis, stack, stack_outermost_with(diagnosis, stack, ROLE_RANK_WAIT));
+    struct rank_call call =
+        rank_call_at(diagnosis, stack, stack_outermost_with(diagnosis, stack, ROLE_RANK_WAIT));
+    const char *outer = attributes_name(&thread_look(thread)->wait.resource.attributes, ATTRIBUTE_OUTER_CALL);
+    call.name = outer ? outer : call.name;
+    call.outer |= outer != NULL;
+    return call;
 }
 
 /* The latest look whose wait for ranks was read. Only a polling thread has an earlier one that still holds.

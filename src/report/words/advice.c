@@ -49,6 +49,12 @@ static const char *const plain_advice[CLUE_KIND_COUNT] = {
                            "itself, locks taken in opposite orders, or a path that does not unset the lock.",
     [FOUND_ONLY_SIGNALS] =
         "Nothing, if it is meant to wait for a signal. If not, look for a wake-up that was lost.",
+    [FOUND_QUEUE_FULL] = "Restart the process. Start the consumers before filling the queue, and keep them "
+                         "until it is empty. If they also put to it, remove its maxsize.",
+    [FOUND_END_MARK_MISSING] = "Restart the process. Put an end mark on the queue for each consumer, also "
+                               "when the producer fails, before waiting for them.",
+    [FOUND_SEMAPHORE_NESTED] =
+        "Restart the process. Leave the semaphore's block before awaiting tasks that enter it.",
     [FOUND_TASK_CYCLE] =
         "Restart the process. Take the locks in one order everywhere, and hold none while awaiting "
         "a task that needs it. An asyncio.Lock is not reentrant.",
@@ -97,6 +103,7 @@ static const char *const plain_advice[CLUE_KIND_COUNT] = {
     [FOUND_GROUP_ORDER] = "Ranks that share several groups must call their collectives in one order.",
     [FOUND_PEER_FINISHED] = "Find the path on which that rank skips a send, a receive or a collective before "
                             "it finishes: an early return, or a shorter loop.",
+    [FOUND_SEND_TO_SELF] = "Copy the rank's own share instead of sending it, or post that receive first.",
     [FOUND_SEND_CYCLE] =
         "Use MPI_Sendrecv or batch_isend_irecv, or post the receive first. A send may wait for "
         "its receive, and a large one does.",
@@ -217,6 +224,13 @@ static const char *advice_on_calls(const struct diagnosis *diagnosis, const stru
             return "End the job. Look for a rank that holds this window's lock, and unlock it before any "
                    "call that "
                    "waits for other ranks.";
+        if (word_is_in_set(diagnosis, "ddp-gradients", rank->call.name))
+            return "End the job. Every rank must run backward equally often, with the same collectives in "
+                   "between. Look for a branch on the rank, a skipped step, uneven inputs (model.join()), or "
+                   "parameters that a rank leaves unused (find_unused_parameters=True).";
+        if (word_is_in_set(diagnosis, "mpi-own-counts", rank->call.name))
+            return "End the job. Check that every rank makes this call, and that its counts agree with the "
+                   "others': a rank that sends less than is expected goes on, and leaves its peer waiting.";
         if (rank->wait && attributes_have(&rank->wait->resource.attributes, ATTRIBUTE_NONBLOCKING))
             return "End the job. Every rank must start that nonblocking collective. The blocking form does "
                    "not match it.";
@@ -252,7 +266,9 @@ static const char *advice_on_ranks(struct arena *arena, const struct diagnosis *
     const char *advice = remedy->verdict == VERDICT_DEADLOCK && remedy->ranks
                              ? advice_on_library_calls(arena, remedy->ranks->job)
                              : NULL;
-    if (!advice && remedy->kind == FOUND_RANKS_DIFFER && remedy->ranks && finding_is_hang(finding))
+    bool calls_differ = remedy->kind == FOUND_RANKS_DIFFER || remedy->kind == FOUND_OPERATIONS_DIFFER ||
+                        remedy->kind == FOUND_HISTORIES_DIFFER;
+    if (!advice && calls_differ && remedy->ranks && finding_is_hang(finding))
         advice = advice_on_calls(diagnosis, remedy->ranks->job);
     if (advice)
         return advice;

@@ -21,6 +21,9 @@ static const char *const plain_titles[CLUE_KIND_COUNT] = {
         "A thread waits at an OpenMP barrier while it holds a lock that its team needs.",
     [FOUND_TEAM_BLOCKED] = "An OpenMP lock or critical section is taken, and the whole team is blocked.",
     [FOUND_ONLY_SIGNALS] = "Every thread waits, and only a signal can wake them.",
+    [FOUND_QUEUE_FULL] = "A queue is full, and nobody is left to take from it.",
+    [FOUND_END_MARK_MISSING] = "Consumers are waited for, while they still wait for a further item.",
+    [FOUND_SEMAPHORE_NESTED] = "A semaphore is used up by tasks that wait for others which need it too.",
     [FOUND_TASK_CYCLE] = "Tasks of an event loop wait for each other in a cycle.",
     [FOUND_TASK_STRANDED] =
         "A task waits for something that no task, timer, thread or descriptor can provide.",
@@ -41,6 +44,7 @@ static const char *const plain_titles[CLUE_KIND_COUNT] = {
     [FOUND_SIZES_DIFFER] = "The ranks are in the same collective, with data of different sizes or types.",
     [FOUND_STEPS_DIFFER] = "The ranks are in the same collective, but its messages do not match.",
     [FOUND_GROUP_ORDER] = "The ranks wait for each other in collectives of different groups.",
+    [FOUND_SEND_TO_SELF] = "A rank sends to itself, and waits for a receive that it has yet to post.",
     [FOUND_SEND_CYCLE] = "Each rank sends before it receives, so no send can end.",
     [FOUND_RECEIVE_CYCLE] = "Each rank waits to receive a message that no other rank has sent.",
     [FOUND_NO_SEND] = "A rank waits for a message that its peer went on without sending.",
@@ -139,7 +143,7 @@ static const char *title_of_ranks(struct arena *arena, const struct finding *fin
         return arena_format(arena, "The ranks are in different collectives: %s %s in %s.", who, is,
                             operation);
     bool alike = all_calls_are_alike(odd->job, odd->call.name);
-    if (!odd->call.name || (wait && (alike || !odd->call.collective)))
+    if (!odd->call.name || (wait && (alike || !(odd->call.collective || odd->call.outer))))
         return "The ranks wait for each other in a cycle.";
     if (alike)
         return arena_format(arena, "The ranks are in %s, called from different places.", odd->call.name);

@@ -1,6 +1,7 @@
 /* MPI: says which message or collective each thread in an MPI call waits for. docs/mpi.md has the sources. */
 #include "base/text.h"
 #include "runtime/mpi/agent_reader.h"
+#include "runtime/mpi/mpi4py.h"
 #include "runtime/mpi/naps.h"
 #include "runtime/mpi/transport.h"
 #include "runtime/mpi/waits.h"
@@ -81,6 +82,18 @@ static void restate_as_nap(const struct process_view *view, const struct wait_ed
     view_set_flag(view, wait, ATTRIBUTE_BETWEEN_POLLS, true);
 }
 
+/* The line may have other calls too. On the world, a reduction only makes its own communicator. */
+static void name_outer_call(const struct inquiry *inquiry, size_t thread_index, const struct mpi_call *call)
+{
+    struct wait_edge *wait = &inquiry->threads.items[thread_index].look->wait;
+    bool is_other_call =
+        string_equals(attributes_name(&wait->resource.attributes, ATTRIBUTE_GROUP), "MPI_COMM_WORLD") &&
+        !string_equals(call->type->name, "MPI_Comm_dup");
+    if (inquiry->python && wait_is_for_ranks(wait) && !is_other_call)
+        view_set_name(inquiry->view, wait, ATTRIBUTE_OUTER_CALL,
+                      mpi4py_reduction(inquiry->python, &inquiry->python->threads[thread_index]));
+}
+
 static void describe(void *opened, struct inquiry *inquiry)
 {
     struct mpi_state *state = opened;
@@ -96,11 +109,13 @@ static void describe(void *opened, struct inquiry *inquiry)
         struct wait_edge before = thread->look->wait;
         if (has_better_wait(thread))
             continue;
+        size_t index = (size_t)(thread - inquiry->threads.items);
         bool in_call = mpi_call_find(&reading, thread, &call);
-        if (!in_call && !nap_find_poll(&reading, inquiry, thread - inquiry->threads.items, &call))
+        if (!in_call && !nap_find_poll(&reading, inquiry, index, &call))
             continue;
         warn_of_layout(view, knowledge);
         mpi_describe_wait(&reading, thread, &call);
+        name_outer_call(inquiry, index, &call);
         if (!in_call && wait_is_for_ranks(&thread->look->wait))
             restate_as_nap(view, &before, &thread->look->wait);
         if (wait_is_for_ranks(&thread->look->wait))

@@ -3,19 +3,31 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "runtime/abi.h"
-#include "runtime/python/source/blocks.h"
+#include "runtime/mpi/mpi4py.h"
 
 #define LONGEST_NAP SECOND
 
 enum {
-    CALLS_BETWEEN = 1, /* such as a clock's */
-    CALLERS_TRIED = 2, /* the sleep may have a wrapper */
-    LOOP_LINE_LIMIT = 24,
+    CALLERS_TRIED = 2 /* the sleep may have a wrapper */
 };
+
+/* Any other call that the loop cannot avoid is work, or a test of something else that it waits for. */
+static bool reads_clock(const void *context, uint64_t callee)
+{
+    const struct process_view *view = context;
+    struct symbol symbol;
+    return address_space_symbol_at(view->space, callee, &symbol) &&
+           (strcasestr(symbol.name, "time") || strstr(symbol.name, "clock"));
+}
+
+static code_call_vector next_calls(const struct process_view *view, uint64_t from)
+{
+    return abi_find_next_calls(view->target, view->scratch, from, reads_clock, view);
+}
 
 static bool leads_to(const struct process_view *view, uint64_t from, uint64_t return_address)
 {
-    code_call_vector calls = abi_find_next_calls(view->target, view->scratch, from, CALLS_BETWEEN);
+    code_call_vector calls = next_calls(view, from);
     VECTOR_EACH (call, &calls) {
         if (call->return_address == return_address)
             return true;
@@ -45,8 +57,7 @@ static bool try_call(struct mpi_reading *reading, const struct thread_view *thre
 static bool find_in_frame(struct mpi_reading *reading, const struct thread_view *thread,
                           const struct machine_frame *caller, struct mpi_call *call)
 {
-    const struct process_view *view = reading->view;
-    code_call_vector calls = abi_find_next_calls(view->target, view->scratch, caller->pc, CALLS_BETWEEN);
+    code_call_vector calls = next_calls(reading->view, caller->pc);
     VECTOR_EACH (candidate, &calls) {
         if (try_call(reading, thread, caller, candidate, call))
             return true;
@@ -69,31 +80,6 @@ static bool find_in_native_code(struct mpi_reading *reading, const struct inquir
     return false;
 }
 
-/* mpi4py spells each method with a capital for buffers, and without for objects. */
-static const struct mpi_call_type *poll_in_statement(const struct process_view *view, const char *statement)
-{
-    for (size_t i = 0; i < MPI_CALL_COUNT && *statement != '#'; i++) {
-        const struct mpi_call_type *type = &mpi_call_types[i];
-        if (type->polls &&
-            strcasestr(statement, arena_format(view->scratch, ".%s(", type->name + strlen("MPI_"))))
-            return type;
-    }
-    return NULL;
-}
-
-static const struct mpi_call_type *poll_in_python_loop(const struct python_scene *scene,
-                                                       const struct python_thread *thread)
-{
-    struct source_block loop;
-    const struct mpi_call_type *type = NULL;
-    if (!block_find_loop(scene, &thread->stack.frames.items[0], &loop) ||
-        loop.end - loop.header > LOOP_LINE_LIMIT)
-        return NULL;
-    for (size_t line = loop.header; line < loop.end && !type; line++)
-        type = poll_in_statement(scene->view, block_statement(&loop, line));
-    return type;
-}
-
 bool nap_find_poll(struct mpi_reading *reading, const struct inquiry *inquiry, size_t thread_index,
                    struct mpi_call *call)
 {
@@ -103,7 +89,7 @@ bool nap_find_poll(struct mpi_reading *reading, const struct inquiry *inquiry, s
     if (wait->resource.kind != WAIT_SLEEP || wait->timeout > LONGEST_NAP || !thread->machine.frames.count)
         return false;
     if (python && python->in_interpreter) {
-        *call = mpi_call_blank(poll_in_python_loop(inquiry->python, python));
+        *call = mpi_call_blank(mpi4py_poll_in_loop(inquiry->python, python));
         call->caller = thread->machine.frames.items;
     } else if (!find_in_native_code(reading, inquiry, thread, call)) {
         return false;

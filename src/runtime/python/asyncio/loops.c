@@ -1,7 +1,8 @@
 /* Event loops: which thread runs each, whether it serves, and what that thread's wait comes down to. */
 #include "base/text.h"
 #include "runtime/kernel/sockets/socket.h"
-#include "runtime/python/asyncio/survey.h"
+#include "runtime/python/asyncio/transports.h"
+#include "runtime/python/objects/expression.h"
 #include "runtime/python/waits/event_loop.h"
 
 enum {
@@ -167,27 +168,58 @@ static bool waits_for_own_loop(const struct task_survey *survey, const struct ev
                            : loop_watches(survey, loop, peer);
 }
 
-static bool top_task_awaits(const struct event_loop *loop, const char *file, const char *function)
+static bool top_task_is_in(const struct event_loop *loop, size_t depth, const char *file,
+                           const char *function)
 {
     const struct python_stack *stack = loop->top ? &loop->top->actor.stack : NULL;
-    return stack && stack->frames.count > 1 && frame_runs(&stack->frames.items[1], file, function);
+    return stack && stack->frames.count > depth && frame_runs(&stack->frames.items[depth], file, function);
+}
+
+static struct descriptor *socket_read_by(const struct task_survey *survey, const struct async_task *task)
+{
+    const struct python_stack *stack = &task->actor.stack;
+    if (!stack->frames.count || !frame_runs(stack->frames.items, "/asyncio/streams.py", "_wait_for_data"))
+        return NULL;
+    struct descriptor *descriptor =
+        transport_descriptor(survey, variable_find(survey->reader, stack->frames.items, "self._transport"));
+    return descriptor && descriptor->type == DESCRIPTOR_SOCKET ? descriptor : NULL;
+}
+
+/* Its top task reads one end of a connection and another task the other, and no timer is set to write to
+ * either. */
+static bool awaits_itself(const struct task_survey *survey, const struct event_loop *loop)
+{
+    bool may = loop->polls && loop->top && !loop->runner->view->look->wait.timed;
+    struct descriptor *own = may ? socket_read_by(survey, loop->top) : NULL;
+    uint64_t peer = own ? socket_get(survey->inquiry, own)->peer : 0;
+    for (size_t i = 0; peer && i < survey->tasks.count && i < WATCH_LIMIT; i++) {
+        const struct descriptor *other = socket_read_by(survey, survey->tasks.items[i]);
+        if (other && other->inode == peer)
+            return true;
+    }
+    return false;
 }
 
 /* A handler for SIGTERM makes no server of a program that waits for its queue to be worked off. Nor does a
- * listener of one that cannot get rid of its data. */
+ * listener of one that cannot get rid of its data, or that is its own client. */
 bool loop_is_parked(const struct event_loop *loop)
 {
-    if (top_task_awaits(loop, "/asyncio/streams.py", "drain"))
+    if (loop->awaits_itself || top_task_is_in(loop, 1, "/asyncio/streams.py", "drain"))
         return false;
-    return loop->listens || (loop->handles_signals && !top_task_awaits(loop, "/asyncio/queues.py", "join"));
+    return loop->listens || (loop->handles_signals && !top_task_is_in(loop, 1, "/asyncio/queues.py", "join"));
 }
 
-void loop_describe_wait(const struct task_survey *survey, const struct event_loop *loop)
+void loop_describe_wait(const struct task_survey *survey, struct event_loop *loop)
 {
     const struct process_view *view = survey->scene->view;
     struct wait_edge *wait = &loop->runner->view->look->wait;
     if (loop->polls && loop->is_uvloop)
         describe_uvloop_poll(view, loop, wait);
+    view_set_flag(view, wait, ATTRIBUTE_CLOSING_SERVER,
+                  loop->polls && !loop->listens &&
+                      top_task_is_in(loop, 0, "/asyncio/base_events.py", "wait_closed"));
+    loop->awaits_itself = awaits_itself(survey, loop);
+    view_set_flag(view, wait, ATTRIBUTE_AWAITS_ITSELF, loop->awaits_itself);
     if (loop->polls && loop->top && !loop_is_parked(loop))
         wait->task = loop->top->record.thread->tid;
     if (loop->polls || wait->resource.kind == WAIT_NONE || wait->resource.kind == WAIT_GIL ||

@@ -2,7 +2,7 @@
  * and the loop's own callbacks. No walk passes through a task or a loop, since those lead everywhere. */
 #include <sys/param.h>
 
-#include "runtime/python/asyncio/survey.h"
+#include "runtime/python/asyncio/transports.h"
 #include "runtime/python/reach/walk.h"
 
 /* The budgets count objects visited. */
@@ -299,6 +299,30 @@ static void check_blocking_call(struct task_reach *reach, const struct event_loo
     view_set_flag(reach->survey->scene->view, wait, ATTRIBUTE_NEEDS_LOOP, needs_loop);
 }
 
+/* A slow reader pauses a pipe too. Tasks that wait for the same child, or for other tasks, read nothing. */
+static bool may_yet_be_read(struct task_reach *reach, uint64_t output)
+{
+    VECTOR_EACH (task, &reach->survey->tasks) {
+        if (!(*task)->object.pending || (*task)->paused_output == output ||
+            (task_wait(*task)->resource.kind == WAIT_JOIN && (*task)->traced))
+            continue;
+        const struct reach_walk *walk = walk_actor(reach, &(*task)->actor, &(*task)->object);
+        if (walk->incomplete || reach_walk_has(walk, output))
+            return true;
+    }
+    return false;
+}
+
+/* It is noted on the loop's thread, since rules do not match tasks. */
+static void check_child_output(struct task_reach *reach, const struct async_task *task)
+{
+    if (task->paused_output && task->loop->polls && !task_wait(task)->timed &&
+        !may_yet_be_read(reach, task->paused_output))
+        view_set_name(reach->survey->scene->view, &task->loop->runner->view->look->wait,
+                      ATTRIBUTE_UNREAD_OUTPUT,
+                      transport_name_output(reach->survey->reader, task->paused_output));
+}
+
 void survey_find_reach(struct task_survey *survey)
 {
     struct task_reach reach = {
@@ -311,4 +335,6 @@ void survey_find_reach(struct task_survey *survey)
     for (size_t i = 0; i < survey->tasks.count; i++)
         if (survey->tasks.items[i]->needed && !survey->tasks.items[i]->traced)
             follow_line(&reach, survey->tasks.items[i]);
+    VECTOR_EACH (task, &survey->tasks)
+        check_child_output(&reach, *task);
 }

@@ -16,7 +16,7 @@ struct event_loop {
     uint64_t top_object;    /* its object, where a frame shows that */
     bool is_uvloop;
     bool polls; /* its thread waits for the loop's events */
-    bool listens, handles_signals;
+    bool listens, handles_signals, awaits_itself;
 };
 
 struct async_task {
@@ -25,11 +25,12 @@ struct async_task {
     struct python_thread actor; /* its frames, and the object that it waits for */
     struct thread_view record;
     VECTOR(struct async_task *) children; /* those whose end it waits for */
-    uint64_t handled; /* the exception of the `finally` or `except` block that it awaits in, or 0 */
-    bool runs;        /* its loop's thread is in its code; under nest_asyncio, that can be so for several */
-    bool expires;     /* a timer will cancel it */
-    bool needed;      /* a thread waits for it: its loop's, or another */
-    bool traced;      /* it was found to be on the main line */
+    uint64_t handled;       /* the exception of the `finally` or `except` block that it awaits in, or 0 */
+    uint64_t paused_output; /* the transport of a full pipe of the child that it waits for, or 0 */
+    bool runs;    /* its loop's thread is in its code; under nest_asyncio, that can be so for several */
+    bool expires; /* a timer will cancel it */
+    bool needed;  /* a thread waits for it: its loop's, or another */
+    bool traced;  /* it was found to be on the main line */
 };
 
 struct task_survey {
@@ -49,7 +50,7 @@ object_vector registry_list_tasks(const struct python_scene *scene);
 struct event_loop *survey_loop(struct task_survey *survey, uint64_t object);
 bool loop_is_parked(const struct event_loop *loop);
 /* Restates the wait of the loop's thread, once the tasks are known. */
-void loop_describe_wait(const struct task_survey *survey, const struct event_loop *loop);
+void loop_describe_wait(const struct task_survey *survey, struct event_loop *loop);
 
 /* tasks.c: finds or adds. NULL unless it is a task of a running loop, and is pending or has failed unnoticed.
  */
@@ -63,6 +64,8 @@ void survey_name_objects(const struct task_survey *survey);
 void survey_find_values(const struct task_survey *survey);
 /* timeouts.c: marks the waits that a timer will cancel as timed. */
 void survey_apply_timeouts(const struct task_survey *survey);
+/* Flags a loop whose main line has a task that outlives its timeout. It needs the reach. */
+void survey_find_overdue_tasks(const struct task_survey *survey);
 
 /* reach.c: finds who can end the waits of the needed tasks and of those that they wait for, and whether a
  * call that blocks a loop needs that loop. */

@@ -189,4 +189,5 @@ void scene_describe_tasks(struct python_scene *scene, struct inquiry *inquiry)
         digest_task(&survey, *task);
     }
     survey_find_reach(&survey);
+    survey_find_overdue_tasks(&survey);
 }

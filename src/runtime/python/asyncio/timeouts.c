@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "runtime/python/asyncio/survey.h"
 #include "runtime/python/objects/contents.h"
+#include "runtime/python/objects/expression.h"
 #include "runtime/python/waits/holders.h"
 
 enum {
@@ -114,4 +115,29 @@ void survey_apply_timeouts(const struct task_survey *survey)
         expire_children(survey, &expiring, expiring.items[i]);
         expire_groups(survey, &expiring, expiring.items[i]);
     }
+}
+
+/* Before 3.12, wait_for cancels another task and waits for that. Later it is a Timeout around the call. */
+static bool is_overdue(const struct task_survey *survey, const struct async_task *task)
+{
+    const struct python_reader *reader = survey->reader;
+    VECTOR_EACH (frame, &task->actor.stack.frames) {
+        if (frame_runs(frame, "/asyncio/tasks.py", "_cancel_and_wait"))
+            return true;
+        object_vector managers = frame_managers(survey->scene, &task->actor, frame);
+        VECTOR_EACH (manager, &managers)
+            if (string_equals(python_type_of(reader, *manager)->name, "Timeout") &&
+                string_equals(python_string(reader, attributes_follow(reader, *manager, "_state._name_")),
+                              "EXPIRING"))
+                return true;
+    }
+    return false;
+}
+
+void survey_find_overdue_tasks(const struct task_survey *survey)
+{
+    VECTOR_EACH (task, &survey->tasks)
+        if ((*task)->traced && (*task)->loop->polls && is_overdue(survey, *task))
+            view_set_flag(survey->scene->view, &(*task)->loop->runner->view->look->wait,
+                          ATTRIBUTE_OVERDUE_TASK, true);
 }

@@ -2,7 +2,7 @@
 #include "runtime/python/values/values.h"
 #include "runtime/kernel/holders/peers.h"
 #include "runtime/kernel/sockets/socket.h"
-#include "runtime/python/asyncio/survey.h"
+#include "runtime/python/asyncio/transports.h"
 #include "runtime/python/objects/expression.h"
 #include "runtime/python/values/exceptions.h"
 #include "runtime/python/values/operands.h"
@@ -22,16 +22,6 @@ struct value_search {
     size_t searches, lookups;
 };
 
-/* NULL for uvloop's transports, which keep their descriptors out of sight. */
-static struct descriptor *socket_of(const struct task_survey *survey, uint64_t transport)
-{
-    uint64_t under_tls = attributes_follow(survey->reader, transport, "_ssl_protocol._transport");
-    uint64_t number = python_attribute(survey->reader, under_tls ? under_tls : transport, "_sock_fd");
-    struct descriptor *descriptor =
-        number ? descriptor_get(survey->inquiry, (int)python_signed(survey->reader, number)) : NULL;
-    return descriptor && descriptor->type == DESCRIPTOR_SOCKET ? descriptor : NULL;
-}
-
 /* A library can give up through any timer, so only a loop without one is known to have no timeout. */
 static void describe_socket(const struct task_survey *survey, const struct async_task *task,
                             struct descriptor *descriptor)
@@ -48,6 +38,18 @@ static void describe_socket(const struct task_survey *survey, const struct async
         peers_add(survey->inquiry, descriptor, direction, wait);
 }
 
+static void describe_pipe(const struct task_survey *survey, const struct async_task *task,
+                          struct descriptor *descriptor)
+{
+    struct wait_edge *wait = task_wait(task);
+    bool writes = wait->resource.kind == WAIT_SOCKET_WRITE;
+    wait->resource.kind = writes ? WAIT_PIPE_WRITE : WAIT_PIPE_READ;
+    wait->resource.name = descriptor->name;
+    wait->resource.address = descriptor->inode;
+    if (!loop_is_parked(task->loop))
+        peers_add(survey->inquiry, descriptor, writes ? DIRECTION_WRITE : DIRECTION_READ, wait);
+}
+
 /* A client library awaits an event or a future, which its protocol completes when data comes. */
 static void find_connection(struct value_search *search, struct async_task *task)
 {
@@ -59,8 +61,12 @@ static void find_connection(struct value_search *search, struct async_task *task
     if (!wait_kind_has(wait->resource.kind, TRAIT_CHANNEL))
         *wait = (struct wait_edge){.resource.kind = WAIT_SOCKET_READ, .timed = wait->timed};
     task->actor.awaited = 0;
-    struct descriptor *descriptor = search->lookups++ < LOOKUP_LIMIT ? socket_of(survey, transport) : NULL;
-    if (descriptor)
+    struct descriptor *descriptor =
+        search->lookups++ < LOOKUP_LIMIT ? transport_descriptor(survey, transport) : NULL;
+    task->paused_output = transport_paused_output(survey->reader, transport);
+    if (descriptor && descriptor->type == DESCRIPTOR_PIPE)
+        describe_pipe(survey, task, descriptor);
+    else if (descriptor)
         describe_socket(survey, task, descriptor);
 }
 
@@ -90,6 +96,9 @@ static void search_task(struct value_search *search, struct async_task *task)
         return;
     if (kind == WAIT_SLEEP)
         find_polled_path(search, task);
+    else if (kind == WAIT_CHILD)
+        task->paused_output = transport_paused_output(
+            survey->reader, python_frame_local(survey->reader, task->actor.stack.frames.items, "self"));
     else if (kind == WAIT_EVENT || kind == WAIT_FUTURE || kind == WAIT_SOCKET_READ ||
              kind == WAIT_SOCKET_WRITE)
         find_connection(search, task);

@@ -17,18 +17,20 @@ static uint64_t finalizer_number(const struct python_reader *reader, uint64_t ow
 }
 
 /* multiprocessing.Pool replaces a worker that dies, and neither records that nor answers for its task. But a
- * pool makes its own finalizer last, so a worker with a later one is a replacement. */
-static bool pool_lost_worker(const struct python_reader *reader, uint64_t pool)
+ * pool makes its own finalizer last, so a worker with a later one is a replacement. Gives the latest, or 0.
+ */
+static uint64_t last_replacement(const struct python_reader *reader, uint64_t pool)
 {
     uint64_t complete = finalizer_number(reader, pool, "_terminate");
     if (!complete || python_integer(reader, python_attribute(reader, pool, "_maxtasksperchild")))
-        return false;
+        return 0;
     object_vector workers = {0};
     python_sequence(reader, python_attribute(reader, pool, "_pool"), WORKER_LIMIT, &workers);
-    VECTOR_EACH (worker, &workers)
-        if (finalizer_number(reader, python_attribute(reader, *worker, "_popen"), "finalizer") > complete)
-            return true;
-    return false;
+    uint64_t last =
+        workers.count
+            ? finalizer_number(reader, python_attribute(reader, VECTOR_LAST(&workers), "_popen"), "finalizer")
+            : 0;
+    return last > complete ? last : 0;
 }
 
 static bool is_pools_own(const char *file)
@@ -73,7 +75,10 @@ void pool_describe_wait(const struct python_scene *scene, uint64_t object, struc
         wait->reach = REACH_EXACTLY;
         return;
     }
-    view_set_flag(scene->view, wait, ATTRIBUTE_LOST_WORKER, pool_lost_worker(reader, pool));
+    uint64_t replacement = last_replacement(reader, pool);
+    view_set_flag(scene->view, wait, ATTRIBUTE_LOST_WORKER, replacement != 0);
+    if (replacement)
+        view_set_number(scene->view, wait, ATTRIBUTE_REPLACEMENT, (int64_t)replacement);
     object_vector workers = {0};
     python_sequence(reader, python_attribute(reader, pool, "_pool"), WORKER_LIMIT, &workers);
     VECTOR_EACH (worker, &workers)

@@ -3,6 +3,10 @@
 #include "base/text.h"
 #include "runtime/python/source/lines.h"
 
+enum {
+    LOOP_LINE_LIMIT = 24
+};
+
 const char *block_statement(const struct source_block *block, size_t line)
 {
     return block->lines->items[line] + strspn(block->lines->items[line], " \t");
@@ -38,12 +42,31 @@ bool block_widen(struct source_block *block)
     return true;
 }
 
-bool block_find_loop(const struct python_scene *scene, const struct python_frame *frame,
-                     struct source_block *loop)
+bool block_find_short_loop(const struct python_scene *scene, const struct python_frame *frame,
+                           struct source_block *loop)
 {
     bool found = block_at_frame(scene, frame, loop);
     while (found && !string_starts_with(block_statement(loop, loop->header), "while ") &&
            !string_starts_with(block_statement(loop, loop->header), "for "))
         found = block_widen(loop);
-    return found;
+    return found && loop->end - loop->header <= LOOP_LINE_LIMIT;
+}
+
+bool block_has_directly(const struct source_block *block, size_t line)
+{
+    for (size_t earlier = block->header + 1; earlier < line; earlier++)
+        if (indentation(block, earlier) < indentation(block, line))
+            return false;
+    return line > block->header;
+}
+
+bool statement_only_passes_time(const char *statement)
+{
+    static const char *const idlers[] = {"#*",         "*sleep(*",      "print(*",          "log*.*(*",
+                                         "*.log*.*(*", "*warn*(*",      "raise *",          "assert *",
+                                         "*time()*",   "*monotonic()*", "*perf_counter()*", "*exit(*"};
+    for (size_t i = 0; i < ARRAY_LENGTH(idlers); i++)
+        if (string_matches_glob(statement, idlers[i]))
+            return true;
+    return !strchr(statement, '(');
 }

@@ -7,10 +7,6 @@
 #include "runtime/python/source/paths.h"
 #include "runtime/python/values/values.h"
 
-enum {
-    LOOP_LINE_LIMIT = 24
-};
-
 static const char *const tests[] = {"exists", "isfile", "isdir", "is_file", "is_dir"};
 
 static bool code_tests_files(const struct python_reader *reader, const struct python_code *code)
@@ -47,27 +43,17 @@ static const char *tested_path(const struct python_reader *reader, const struct 
 }
 
 /* A loop that also works has the file as its signal to stop. */
-static bool only_passes_time(const char *statement)
-{
-    static const char *const idlers[] = {"#*",         "*sleep(*",      "print(*",          "log*.*(*",
-                                         "*.log*.*(*", "*warn*(*",      "raise *",          "assert *",
-                                         "*time()*",   "*monotonic()*", "*perf_counter()*", "*exit(*"};
-    for (size_t i = 0; i < ARRAY_LENGTH(idlers); i++)
-        if (string_matches_glob(statement, idlers[i]))
-            return true;
-    return !strchr(statement, '(');
-}
-
 static const char *find_polled_path(const struct python_scene *scene, const struct python_frame *frame)
 {
     struct source_block loop;
-    bool found = code_tests_files(&scene->reader, frame->code) && block_find_loop(scene, frame, &loop);
-    if (!found || loop.end - loop.header > LOOP_LINE_LIMIT)
+    bool found = code_tests_files(&scene->reader, frame->code) && block_find_short_loop(scene, frame, &loop);
+    if (!found)
         return NULL;
     const char *path = NULL;
     for (size_t line = loop.header; line < loop.end; line++) {
         const char *tested = tested_path(&scene->reader, frame, block_statement(&loop, line));
-        if (tested ? path != NULL : line != loop.header && !only_passes_time(block_statement(&loop, line)))
+        if (tested ? path != NULL
+                   : line != loop.header && !statement_only_passes_time(block_statement(&loop, line)))
             return NULL;
         path = tested ? tested : path;
     }

@@ -109,6 +109,18 @@ static struct producer ended_thread(const struct python_scene *scene, uint64_t o
     return (struct producer){"thread", python_string(reader, python_attribute(reader, object, "_name"))};
 }
 
+/* run_coroutine_threadsafe queues a callback, whether or not a thread runs the loop. */
+static struct producer neglected_loop(const struct python_scene *scene, uint64_t object)
+{
+    const struct python_reader *reader = &scene->reader;
+    if (!python_is_instance(reader, object, "BaseEventLoop") ||
+        python_unless_none(reader, python_attribute(reader, object, "_thread_id")))
+        return (struct producer){0};
+    uint64_t queued =
+        python_word(reader, python_attribute(reader, object, "_ready") + reader->layout->object.size);
+    return (struct producer){queued ? "loop" : NULL};
+}
+
 static struct producer first_among(const struct python_scene *scene, const object_vector *objects,
                                    struct producer (*test)(const struct python_scene *, uint64_t))
 {
@@ -144,6 +156,8 @@ static struct producer find_in_process(const struct python_scene *scene,
 {
     object_vector objects = objects_at_hand(&scene->reader, main_thread);
     struct producer found = first_among(scene, &objects, failed_future);
+    if (!found.kind && thread->view->look->wait.resource.kind == WAIT_FUTURE)
+        found = first_among(scene, &objects, neglected_loop);
     if (found.kind)
         return found;
     found = first_among(scene, &objects, ended_thread);
