@@ -43,6 +43,16 @@ static void make_rule_from_code(const struct target *target, const struct site *
         code_flow_rule_to_return(target, site->pc, site->exact_pc, rule);
 }
 
+/* Assembly often opens its call frame information and leaves it empty, as libomp's call of a parallel region
+ * does. That puts the return address in the link register, which a call has overwritten. */
+static bool ignores_call(const struct site *site, const struct step_rule *rule)
+{
+    if (!LINK_REGISTER_BIT || site->exact_pc)
+        return false;
+    const struct location *pc = step_rule_location(rule, REGISTER_PC);
+    return pc && pc->kind == LOCATION_REGISTER && pc->base == REGISTER_LINK;
+}
+
 static void make_rule(struct address_space *space, const struct site *site, struct step_rule *rule)
 {
     if (is_trampoline(space->target, site->pc)) {
@@ -60,7 +70,9 @@ static void make_rule(struct address_space *space, const struct site *site, stru
         free(frame);
     } else if (lookup == FRAME_REFUSED) {
         rule->origin = RULE_REFUSED;
-    } else {
+    }
+    if (lookup == FRAME_ABSENT || ignores_call(site, rule)) {
+        *rule = (struct step_rule){0};
         make_rule_from_code(space->target, site, rule);
     }
 }

@@ -245,9 +245,16 @@ __asm__(FUNCTION("rbx_based",
                  ".cfi_startproc; stp x27, x30, [sp, #-16]!; .cfi_def_cfa_offset 16; .cfi_offset x27, -16;"
                  ".cfi_offset x30, -8; mov x27, sp; .cfi_def_cfa_register x27; and sp, x27, #-64; blr x0;"
                  "mov sp, x27; ldp x27, x30, [sp], #16; ret; .cfi_endproc"));
-__asm__(FUNCTION("without_cfi",
-                 "stp x29, x30, [sp, #-32]!; mov x29, xzr; sub sp, sp, #80; blr x0; add sp, sp, #80;"
-                 "ldp x29, x30, [sp], #32; ret"));
+/* As libomp's __kmp_invoke_microtask, whose frame pointer points below the saved one. */
+__asm__(
+    FUNCTION("with_empty_cfi",
+             ".cfi_startproc; stp x29, x30, [sp, #-16]!; stp x19, x20, [sp, #-16]!; mov x29, sp; mov w9, #2;"
+             "sub sp, sp, w9, uxtw #4; blr x0; mov sp, x29; ldp x19, x20, [sp], #16;"
+             "ldp x29, x30, [sp], #16; ret; .cfi_endproc"));
+__asm__(
+    FUNCTION("without_cfi",
+             "stp x29, x30, [sp, #-32]!; mov x29, xzr; sub sp, sp, #80; bl with_empty_cfi; add sp, sp, #80;"
+             "ldp x29, x30, [sp], #32; ret"));
 __asm__(FUNCTION("cfi_that_libdw_refuses",
                  ".cfi_startproc; .cfi_escape 0x0f, 2, 0x8f, 0; str x30, [sp, #-32]!;"
                  ".cfi_def_cfa_register sp; .cfi_def_cfa_offset 32; .cfi_offset x30, -32; blr x0;"
