@@ -68,6 +68,7 @@ arm_tests=(
     "${arm_waits[@]/#/test_waits.py::test_diagnosis[}"
     test_waits.py::test_calls_are_known_after_a_stop_has_restarted_them
     test_stacks.py::{TestShapes,test_addresses_agree_with_eu_stack}
+    test_stacks.py::test_a_frame_whose_size_depends_on_the_vector_length
     test_harm.py::test_a_real_signal_keeps_its_eintr
     test_harm.py::test_always_hides_eintr_and_still_spares_what_it_cannot_repair
     test_harm.py::test_calls_that_restart_are_paused_for_exact_stacks

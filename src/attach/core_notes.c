@@ -67,6 +67,8 @@ void core_read_notes(struct core *core, const unsigned char *bytes, size_t size,
         else if (THREAD_POINTER_SET && note.type == THREAD_POINTER_SET && note.size >= sizeof(uint64_t) &&
                  notes->threads.count)
             memcpy(&VECTOR_LAST(&notes->threads).thread_pointer, note.bytes, sizeof(uint64_t));
+        else
+            vector_length_from_set(note.type, note.bytes, note.size, &core->target.vector_length);
     if (offset < size) {
         core->incomplete = true;
         core_warn(core, "the list of threads in %s breaks off: some may be missing", core->request.path);

@@ -151,6 +151,7 @@ void live_target_init(struct live_target *live, pid_t pid, struct file_trail *tr
         .target = {.operations = &operations, .live = true, .pid = pid, .reader_tid = pid},
         .trail = trail,
     };
+    live->target.vector_length = vector_length_here();
 }
 
 static const char *read_executable(pid_t tid, struct arena *arena)

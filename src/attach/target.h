@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "arch/vector_length.h"
 #include "base/vector.h"
 #include "cpu.h"
 
@@ -37,6 +38,7 @@ struct target {
     pid_t pid;
     pid_t reader_tid; /* a living thread, for /proc and memory when the main thread is a zombie */
     const char *executable;
+    struct vector_length vector_length;
     VECTOR(struct mapping) mappings; /* in address order */
 };
 

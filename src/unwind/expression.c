@@ -23,6 +23,9 @@ static enum step_outcome push(struct machine *machine, uint64_t value)
 static enum step_outcome push_register(struct machine *machine, uint64_t number, uint64_t offset)
 {
     const struct registers *registers = machine->context->registers;
+    struct vector_length length = machine->context->memory->target->vector_length;
+    if (length.value && number == length.number)
+        return push(machine, length.value + offset);
     return registers_have(registers, number) ? push(machine, registers->value[number] + offset)
                                              : STEP_NEEDS_REGISTER;
 }

@@ -58,12 +58,33 @@ static void note_missing_register(struct stack_walk *walk)
     walk->wants_registers |= walk->lacks_registers;
 }
 
+/* In a frame with SVE registers GCC says where the return address is saved from the stack pointer, and then
+ * moves that. A frame pointer that points into the frame shows the true place. */
+static enum step_outcome step_over_scalable_frame(struct stack_walk *walk, const struct step_rule *rule)
+{
+    uint64_t bottom = stack_pointer(walk), record = 0, outer_record, pc;
+    registers_get(&walk->registers, REGISTER_FRAME_POINTER, &record);
+    enum step_outcome outcome = step_rule_apply(rule, &walk->memory, &walk->registers);
+    if (outcome != STEP_DONE || record < bottom || record >= stack_pointer(walk) ||
+        !memory_reader_word(&walk->memory, record, &outer_record) ||
+        !memory_reader_word(&walk->memory, record + WORD, &pc))
+        return outcome;
+    pc = target_code_address(walk->space->target, pc);
+    if (address_space_can_return_to(walk->space, pc)) {
+        registers_put(&walk->registers, REGISTER_FRAME_POINTER, outer_record);
+        registers_put(&walk->registers, REGISTER_PC, pc);
+    }
+    return outcome;
+}
+
 static enum step_outcome step_exactly(struct stack_walk *walk, const struct step_rule *rule)
 {
     struct address_space *space = walk->space;
     enum step_outcome outcome = rule->origin == RULE_REFUSED ? STEP_UNSUPPORTED : STEP_FAILED;
+    bool scalable = LINK_REGISTER_BIT && rule->frame_address.kind == LOCATION_EXPRESSION && !rule->signal;
     if (rule->origin == RULE_EXACT)
-        outcome = step_rule_apply(rule, &walk->memory, &walk->registers);
+        outcome = scalable ? step_over_scalable_frame(walk, rule)
+                           : step_rule_apply(rule, &walk->memory, &walk->registers);
     walk->return_slot = rule->return_slot;
     if (outcome != STEP_UNSUPPORTED || !space->target->live)
         return outcome;

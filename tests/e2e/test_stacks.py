@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import yama
-from binaries import Stack, need, tool
+from binaries import Stack, gcore, need, tool
 from harness import AARCH64, HANGS, compile_program, end_tree, read_until, report, threads, wait_until_asleep
 from stack_shapes import PLAIN_CALLS, assert_has_source, look, marked_line, shapes_program
 
@@ -104,6 +104,14 @@ def test_callers_come_from_prologues_when_no_pause_is_allowed(flags):
     for stack in (stacks["epoll"], stacks["plain"], stacks["large_frame"]):
         assert stack.complete and not stack.frames[0]["inferred"]
         assert stack.frame("run_shape")["inferred"] != AARCH64  # there GCC describes frames from the stack pointer
+
+
+@pytest.mark.skipif("sve" not in Path("/proc/cpuinfo").read_text().split(), reason="needs a processor with SVE")
+def test_a_frame_whose_size_depends_on_the_vector_length(start, tmp_path):
+    process = start(compile_program("scalable_vectors.c", "-march=armv8.2-a+sve"))
+    for source in (process.pid, gcore(process.pid, tmp_path)):
+        stack = Stack(report("--window", "0", source)["stacks"][0])
+        assert stack.exact and stack.passes("square_later", "main")
 
 
 def test_parent_that_waits_inside_posix_spawn(start, tmp_path):
