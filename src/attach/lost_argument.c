@@ -84,12 +84,16 @@ static bool suits_call(const struct target *target, long number, uint64_t argume
 
 bool lost_argument_recover(const struct target *target, const struct task *asleep, struct task *task)
 {
+    uint64_t argument;
+    bool in_code = evaluate_again(target, task, &argument) && suits_call(target, task->call.number, argument);
     if (asleep && slept_in_same_call(asleep, task)) {
+        /* A loop may have gone on to its next socket since. An EINTR is better than another peer's data. */
+        if (in_code && (uint32_t)argument != (uint32_t)asleep->call.arguments[0])
+            return false;
         task->call.arguments[0] = asleep->call.arguments[0];
         return true;
     }
-    uint64_t argument;
-    if (!evaluate_again(target, task, &argument) || !suits_call(target, task->call.number, argument))
+    if (!in_code)
         return false;
     task->call.arguments[0] = argument;
     return !may_follow_handler(target, task);
