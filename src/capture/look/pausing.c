@@ -1,4 +1,6 @@
 /* Decides which threads to pause, and takes the pauses out of their counters afterwards. */
+#include <sys/syscall.h>
+
 #include "attach/pause_effect.h"
 #include "attach/tracer.h"
 #include "base/clock.h"
@@ -138,8 +140,18 @@ static void run_batch(struct batch *batch)
     batch->count = 0;
 }
 
+/* A virtual machine can charge a thread for time in which its processor did not run. So however long a
+ * restart seems to take, it is awaited if the wait is for a futex that has not changed, with no timeout. */
+static bool may_be_restarting(const struct batch *batch, const struct live_thread *thread, int64_t cpu_time)
+{
+    const struct task *task = &thread->task;
+    return cpu_time - thread->counters.cpu_time < RESTART_CPU_TIME ||
+           (task->call.number == SYS_futex && !task->call.arguments[3] &&
+            pause_effect_on(&batch->subject->live.target, task, "") == PAUSE_HARMLESS);
+}
+
 /* False while it is still on its way back to sleep. */
-static bool settle(struct live_thread *thread)
+static bool settle(const struct batch *batch, struct live_thread *thread)
 {
     struct task_counters counters;
     struct task_position position;
@@ -153,7 +165,7 @@ static bool settle(struct live_thread *thread)
         thread->counters = counters;
         return true;
     }
-    if (read && position.running && counters.cpu_time - thread->counters.cpu_time < RESTART_CPU_TIME)
+    if (read && position.running && may_be_restarting(batch, thread, counters.cpu_time))
         return false;
     thread->phase = THREAD_SAMPLED;
     return true;
@@ -165,7 +177,7 @@ static void settle_all(struct batch *batch)
     for (;; clock_sleep(MILLISECOND / 10)) {
         size_t left = 0;
         VECTOR_EACH (thread, &batch->unsettled)
-            if (!settle(*thread))
+            if (!settle(batch, *thread))
                 batch->unsettled.items[left++] = *thread;
         batch->unsettled.count = left;
         if (left == 0 || clock_monotonic() > deadline || round_is_late(batch->round))
