@@ -5,6 +5,7 @@
 
 #include "analyze/graph/join.h"
 #include "analyze/ranks/folding.h"
+#include "analyze/thresholds.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "diagnose/files.h"
@@ -131,11 +132,21 @@ static bool missed_a_wait(const struct diagnosis *diagnosis)
     return false;
 }
 
-static bool wants_look(const struct diagnosis *diagnosis, int64_t end, size_t *extra_looks)
+/* On a slow processor two looks can fill the window, and they cannot tell a spin from work. */
+static bool lacks_looks(const struct look_series *watch, size_t looks)
 {
+    const struct diagnosis *diagnosis = watch->examination->diagnosis;
+    return watch->options->window > 0 && looks <= FEWEST_STATES_FOR_SPIN && diagnosis->complete &&
+           diagnosis->verdict == VERDICT_UNKNOWN;
+}
+
+static bool wants_look(const struct look_series *watch, int64_t end, size_t looks, size_t *extra_looks)
+{
+    const struct diagnosis *diagnosis = watch->examination->diagnosis;
     if (diagnosis->settled)
         return false;
-    return clock_monotonic() < end || (missed_a_wait(diagnosis) && ++*extra_looks <= MOST_EXTRA_LOOKS);
+    return clock_monotonic() < end || lacks_looks(watch, looks) ||
+           (missed_a_wait(diagnosis) && ++*extra_looks <= MOST_EXTRA_LOOKS);
 }
 
 static int64_t look_interval(int64_t window)
@@ -162,7 +173,7 @@ static bool look_until(const struct look_series *watch, int64_t start, int64_t e
 {
     const struct diagnose_options *options = watch->options;
     int64_t interval = look_interval(options->window), next = next_look_time(interval, 0), made_up = 0;
-    for (size_t looks = 1, extra = 0; wants_look(watch->examination->diagnosis, end, &extra); looks++) {
+    for (size_t looks = 1, extra = 0; wants_look(watch, end, looks, &extra); looks++) {
         if (options->on_progress && !options->on_progress(clock_monotonic() - start, end - start))
             return false;
         int64_t due = MAX(MIN(next, end), clock_monotonic());

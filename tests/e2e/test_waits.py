@@ -61,6 +61,10 @@ def test_diagnosis(start, tmp_path, mode):
     assert_diagnosis(CASES[mode], CASES[mode].launch(start), tmp_path)
 
 
+def test_a_window_that_one_look_fills_is_lengthened_to_judge_a_spin(start):
+    assert report("--window", "1ms", CASES["spin_lock_leaked"].launch(start).pid)["verdict"] == "spinning"
+
+
 @pytest.mark.heavy("a dozen more builds")
 @pytest.mark.parametrize("mode", SAMPLE)
 @pytest.mark.parametrize("build", BUILDS)
