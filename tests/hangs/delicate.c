@@ -88,7 +88,9 @@ static void in_timed_recv(void)
 
 static void in_half_write(void)
 {
-    (void)!write(pipe_end(1), megabyte, sizeof megabyte);
+    int end = pipe_end(1);
+    fcntl(end, F_SETPIPE_SZ, getpagesize()); /* its usual 16 pages can be a megabyte */
+    (void)!write(end, megabyte, sizeof megabyte);
 }
 
 static void in_half_recv(void)

@@ -95,7 +95,7 @@ def process_lock_cycle():
 def process_joined_before_its_queue_is_read():
     context = multiprocessing.get_context("fork")
     results = context.Queue()
-    producer = context.Process(target=lambda: (results.put(bytes(1000000)), ready()))
+    producer = context.Process(target=lambda: (results.put(bytes(2 << 20)), ready()))
     producer.start()
     producer.join()
 

@@ -245,7 +245,7 @@ def child():
 
 @in_thread
 def first_writer():
-    log.write(bytes(1000000))
+    log.write(bytes(2 << 20))
 
 
 select.select([log_reader], [], [])
