@@ -206,13 +206,13 @@ static bool is_plausible_caller(struct stack_walk *walk, const struct registers 
            size % WORD == 0 && address_space_can_return_to(walk->space, caller->value[REGISTER_PC]);
 }
 
-/* Start-up code with no call frame information marks itself only by clearing the frame pointer. Other code
- * can hold a zero there too, but has its callers above it. */
+/* Start-up code with no call frame information marks itself only by clearing the frame pointer; glibc 2.17's
+ * for aarch64 then sets it to the stack pointer. Other code can do either, but has its callers above it. */
 static bool seems_outermost(struct stack_walk *walk, const struct step_rule *rule)
 {
-    const struct registers *registers = &walk->registers;
-    bool cleared =
-        !registers_have(registers, REGISTER_FRAME_POINTER) || !registers->value[REGISTER_FRAME_POINTER];
+    uint64_t frame = 0;
+    registers_get(&walk->registers, REGISTER_FRAME_POINTER, &frame);
+    bool cleared = !frame || (LINK_REGISTER_BIT && frame == stack_pointer(walk));
     if (rule->origin == RULE_EXACT || !cleared || walk->site->exact_pc || !site_module(walk->site))
         return false;
     uint64_t word;
