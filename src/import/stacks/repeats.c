@@ -167,10 +167,11 @@ static bool is_thread_kept(const void *thread)
 
 static void drop_keys(struct thread_drafts *drafts)
 {
-    AUTO_ARENA struct arena old = drafts->keys;
+    struct arena old = drafts->keys;
     drafts->keys = (struct arena){0};
     drafts->processes_by_id = map_copy_wanted(drafts->processes_by_id, &drafts->keys, is_process_kept);
     drafts->threads_by_key = map_copy_wanted(drafts->threads_by_key, &drafts->keys, is_thread_kept);
+    arena_deinit(&old);
 }
 
 /* Gives how many threads it set aside. */

@@ -105,9 +105,10 @@ static void retire_silent_streams(struct stream_set *streams)
             streams->all.items[kept++] = *stream;
     }
     streams->all.count = kept;
-    AUTO_ARENA struct arena old = streams->keys;
+    struct arena old = streams->keys;
     streams->keys = (struct arena){0};
     streams->by_origin = map_copy_wanted(streams->by_origin, &streams->keys, is_in_service);
+    arena_deinit(&old);
 }
 
 /* Waits each time until twice as much is held, so that the cost stays linear. */
