@@ -40,8 +40,9 @@ const struct abi abi = {
     .trampoline = CODE_SIGNATURE("\x68\x11\x80\xd2\x01\x00\x00\xd4"), /* mov x8, #SYS_rt_sigreturn; svc #0 */
     .signal_context_offsets = {EIGHT_FROM(0), EIGHT_FROM(8), EIGHT_FROM(16), EIGHT_FROM(24), AT(REGISTER_PC)},
     .generic_call = CODE_SIGNATURE("\xe6\x03\x07\xaa\x01\x00\x00\xd4"), /* mov x6, x7; svc #0 */
-    .spin_loop = CODE_SIGNATURE("\x60\x02\x40\xb9\xa0\xff\xff\x35"),    /* ldr w0, [x19]; cbnz w0, .-12 */
-    .spin_loop_span = 4,
+    /* ldr w0, [x19]; cbz w0, .-20; ldr w0, [x19]; cbnz w0, .-12 */
+    .spin_loop = CODE_SIGNATURE("\x60\x02\x40\xb9\x60\xff\xff\x34\x60\x02\x40\xb9\xa0\xff\xff\x35"),
+    .spin_loop_span = 12,
 };
 
 enum {
