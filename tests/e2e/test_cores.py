@@ -165,7 +165,8 @@ def test_sysroot_and_exe_find_moved_files(moved):
 def test_missing_files_are_named(moved):
     parsed = report(moved.core)
     assert any("libc.so.6" in warning and "--sysroot" in warning for warning in parsed["warnings"])
-    assert not any(stack.complete for stack in stacks_of(parsed).values())
+    # On aarch64 even optimised code keeps the frame pointer, which leads to the end without the files.
+    assert {stack.complete for stack in stacks_of(parsed).values()} == {AARCH64}
 
 
 def test_another_build_is_named_and_not_used(moved, tmp_path):
