@@ -140,10 +140,18 @@ static bool lacks_looks(const struct look_series *watch, size_t looks)
            diagnosis->verdict == VERDICT_UNKNOWN;
 }
 
+static bool all_have_ended(const struct snapshot *snapshot)
+{
+    VECTOR_EACH (process, &snapshot->processes)
+        if (!(*process)->exited && !(*process)->outside)
+            return false;
+    return true;
+}
+
 static bool wants_look(const struct look_series *watch, int64_t end, size_t looks, size_t *extra_looks)
 {
     const struct diagnosis *diagnosis = watch->examination->diagnosis;
-    if (diagnosis->settled)
+    if (diagnosis->settled || (looks > 1 && all_have_ended(diagnosis->snapshot)))
         return false;
     return clock_monotonic() < end || lacks_looks(watch, looks) ||
            (missed_a_wait(diagnosis) && ++*extra_looks <= MOST_EXTRA_LOOKS);

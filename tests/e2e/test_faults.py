@@ -135,11 +135,11 @@ def test_exec_between_looks_brings_the_new_program(start):
 @pytest.mark.parametrize("reaped", [False, True])
 def test_a_target_that_ends_between_looks_is_not_called_healthy(start, reaped):
     target = start("sh", "-c", "echo READY; read line; exit 0", stdin=subprocess.PIPE)
-    with watching("--window", "20s", target.pid) as run:
+    with watching("--window", "2m", target.pid) as run:
         target.stdin.close()
         if reaped:
             target.wait()
-        parsed = json.load(run.stdout)
+        parsed = json.loads(run.communicate(timeout=60)[0])  # with nothing left to watch, the window ends
     assert parsed["processes"][0]["exited"] and parsed["verdict"] == "unknown"
     assert "it ended while it was watched" in parsed["summary"]
 
