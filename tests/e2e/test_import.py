@@ -68,6 +68,7 @@ def test_paste(how):
     assert differing({**PREFIXES, **MARKUP, **REFLOWS}[how]) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [*PREFIXES, *MARKUP])
 def test_paste_of_fragile_formats(how):
     assert differing({**PREFIXES, **MARKUP}[how], FRAGILE_STACKS) == []
@@ -271,6 +272,7 @@ def test_deep_stack_keeps_both_ends():
 
 @pytest.mark.parametrize("unit", ["#0 ", "#0 0x1 (", "a\\t", "(", "[a>", "a -> ", 'File "', "f (a.py:1) ", "[#1](", " ",
                                   "[1,0]<stdout>:"])
+@pytest.mark.slow
 def test_hostile_line_is_read_in_linear_time(unit):
     """Quadratic time would pass the harness's timeout."""
     done = hangdiag("-", stdin=unit * (1000000 // len(unit)) + "\n" + sample("eu-stack"))
@@ -312,6 +314,7 @@ def test_the_smaller_side_of_a_large_job_stays_the_odd_one(many, few, kept):
     'Current thread 0x{:016x} (most recent call first):\n  File "train.py", line 9 in <module>\n\n',
     "[node7:{0}] *** Process received signal ***\n[node7:{0}] Signal: Aborted (6)\n"
     "[node7:{0}] [ 0] ./train(abort+0x1)[0x4011]\n"], ids=["pids", "tids", "handles", "prefixes"])
+@pytest.mark.slow
 def test_a_large_job_with_ids_is_kept_whole(rank):
     parsed = read("".join(rank.format(pid) for pid in range(100, 9100)))
     assert len(parsed["processes"]) == 9000 and not parsed["warnings"]
