@@ -61,10 +61,10 @@ static uint64_t innermost_frame(const struct python_reader *reader, uint64_t thr
 }
 
 /* False if the chain was torn. */
-static bool chain_read(const struct python_reader *reader, uint64_t thread_state, link_vector *chain)
+static bool chain_read_from(const struct python_reader *reader, uint64_t address, uint64_t cframe,
+                            link_vector *chain)
 {
     const struct python_layout *layout = reader->layout;
-    uint64_t cframe, address = innermost_frame(reader, thread_state, &cframe);
     for (chain->count = 0; address && chain->count < CHAIN_LIMIT;) {
         struct python_record record;
         if (!record_read(reader, address, &record))
@@ -82,6 +82,32 @@ static bool chain_read(const struct python_reader *reader, uint64_t thread_state
     if (address)
         VECTOR_LAST(chain).entry = true;
     return chain->count == 0 || (VECTOR_LAST(chain).entry && !VECTOR_LAST(chain).freed);
+}
+
+static bool chain_read(const struct python_reader *reader, uint64_t thread_state, link_vector *chain)
+{
+    uint64_t cframe, address = innermost_frame(reader, thread_state, &cframe);
+    return chain_read_from(reader, address, cframe, chain);
+}
+
+/* The frame that entered the activation of this C frame, or 0. Moves on to that one's C frame. */
+static uint64_t frame_outside(const struct python_reader *reader, uint64_t *cframe)
+{
+    *cframe = *cframe ? python_word(reader, *cframe + reader->layout->cframe.previous) : 0;
+    return *cframe ? python_word(reader, *cframe + reader->layout->cframe.frame) : 0;
+}
+
+/* 3.11 and 3.12 publish a new C frame before they fill it in. A thread that is off the processor in between
+ * shows, however often it is read, what an earlier call left there. Its callers are then right. */
+static bool chain_mend_steady(const struct python_reader *reader, uint64_t thread_state, bool whole,
+                              link_vector *chain)
+{
+    uint64_t cframe = whole && reader->layout->minor == 11 ? VECTOR_LAST(chain).anchor : 0;
+    if (whole && !frame_outside(reader, &cframe))
+        return true;
+    innermost_frame(reader, thread_state, &cframe);
+    uint64_t caller = frame_outside(reader, &cframe);
+    return caller && chain_read_from(reader, caller, cframe, chain);
 }
 
 /* How many of the outermost links both have. Only the innermost of those may have moved on. */
@@ -124,7 +150,7 @@ static bool chain_read_whole(const struct python_reader *reader, uint64_t thread
                 arena_copy(reader->arena, chain->items, chain->count * sizeof *chain->items), chain->count};
         repeats += chains_equal(chain, &doubtful);
         if (repeats == STEADY_READS && read + 1 == repeats)
-            return whole;
+            return chain_mend_steady(reader, thread_state, whole, chain);
     }
     return false;
 }
