@@ -111,18 +111,22 @@ static void retire_silent_streams(struct stream_set *streams)
     arena_deinit(&old);
 }
 
-/* Waits each time until twice as much is held, so that the cost stays linear. */
+/* Waits each time until twice as much is held, so that the cost stays linear. Streams are also counted by
+ * themselves, since each is larger than a thread. */
 static void tidy_if_due(struct stream_set *streams)
 {
     struct thread_drafts *drafts = streams->drafts;
     size_t held = drafts->thread_count + streams->all.count;
-    if (held < TIDY_FROM || held < 2 * streams->left_by_tidying)
+    bool streams_are_due =
+        streams->all.count > WHOLE_THREAD_LIMIT && streams->all.count >= 2 * streams->streams_left;
+    if (!streams_are_due && (held < TIDY_FROM || held < 2 * streams->left_by_tidying))
         return;
     if (drafts->crowded || streams->all.count > WHOLE_THREAD_LIMIT)
         retire_silent_streams(streams);
     VECTOR_EACH (stream, &streams->all)
         drafts_pin(&(*stream)->writer);
     drafts_thin_out(drafts);
+    streams->streams_left = streams->all.count;
     streams->left_by_tidying = drafts->thread_count + streams->all.count;
 }
 

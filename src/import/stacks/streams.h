@@ -15,6 +15,7 @@ struct stream_set {
     uint64_t lines;
     size_t frameless;       /* streams that have printed no frame */
     size_t left_by_tidying; /* threads and streams */
+    size_t streams_left;
 };
 
 void streams_init(struct stream_set *streams, struct thread_drafts *drafts);
