@@ -97,7 +97,8 @@ def test_nodes_list_the_ranks_that_behave_alike(cluster, job, tmp_path):
     status, parsed = job_report(cluster, "--whole-ranks", 2, "--save", tmp_path / "saved", job)
     assert (status, parsed["verdict"], parsed["complete"]) == (1, "deadlock", True)
     assert (culprit(parsed)["rank"], parsed["ranks"]) == (STUCK_RANK, whole["ranks"])
-    assert (parsed["folded_ranks"], len(parsed["processes"]), len(whole["processes"])) == (1, 3, 4)
+    # The listed rank is one of so few that it is made a process again.
+    assert (parsed["folded_ranks"], placement(parsed)) == (1, placement(whole)) and "folded_ranks" not in whole
     assert report(tmp_path / "saved") == parsed
 
 
