@@ -14,7 +14,7 @@ if "RANK" not in os.environ:
             ranks.append(subprocess.Popen([sys.executable, *sys.argv], stdin=link, stdout=subprocess.PIPE,
                                           env={**os.environ, "RANK": str(rank), "WORLD_SIZE": "2"}))
         ranks[-1].stdout.readline()
-    print("READY", flush=True)
+    print("READY\n", end="", flush=True)
     sys.exit(ranks[0].wait())
 
 print("started", flush=True)

@@ -30,5 +30,5 @@ def watch_spool(world):
 
 MPI.COMM_WORLD.Barrier()
 if MPI.COMM_WORLD.rank == 0:
-    print("READY", flush=True)
+    print("READY\n", end="", flush=True)
 globals()[sys.argv[1]](MPI.COMM_WORLD)

@@ -30,5 +30,5 @@ def collect():
 with results_lock:
     threading.Thread(target=collect, name="collector").start()
     threading.Thread(target=work, name="cruncher").start()
-    print("READY", flush=True)
+    print("READY\n", end="", flush=True)
     work()

@@ -10,7 +10,7 @@ def factorise():
 
 MPI.COMM_WORLD.Barrier()
 if MPI.COMM_WORLD.rank == 0:
-    print("READY", flush=True)
+    print("READY\n", end="", flush=True)
 while True:
     if MPI.COMM_WORLD.rank == 0:
         factorise()

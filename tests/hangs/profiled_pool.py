@@ -15,6 +15,6 @@ def heartbeat():
 
 pool = multiprocessing.get_context("fork").Pool(2)
 threading.Thread(target=heartbeat, daemon=True).start()
-print("READY", flush=True)
+print("READY\n", end="", flush=True)
 while True:
     pool.map(simulate, [1000000] * 4)

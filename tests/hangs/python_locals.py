@@ -25,7 +25,7 @@ def fetch(url, retries, loader):
         json.dump({name: repr(value) for name, value in locals().items() if name not in ("loader", "file")}, file)
     huge, long_text, long_list, cycle = 2**200, "é" * 10**6, list(range(10**5)), []
     cycle.append(cycle)
-    print("READY", flush=True)
+    print("READY\n", end="", flush=True)
     os.read(os.pipe()[0], 1)  # blocks here
     return huge, long_text, long_list, nothing, flag, debt, largest, ratio, tiny, whole, quoted, wide, raw, \
         single, mixed, table, members

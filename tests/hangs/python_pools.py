@@ -14,7 +14,7 @@ forking = multiprocessing.get_context("fork")
 
 
 def ready():
-    print("READY", flush=True)
+    print("READY\n", end="", flush=True)
 
 
 def start(kind, function, *arguments):

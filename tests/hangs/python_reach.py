@@ -26,7 +26,7 @@ def spawn(name, target, *arguments):
 
 
 def ready():
-    print("READY", flush=True)
+    print("READY\n", end="", flush=True)
 
 
 def monitor():

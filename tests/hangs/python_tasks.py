@@ -16,7 +16,7 @@ kept = []
 
 
 def ready():
-    print("READY", flush=True)
+    print("READY\n", end="", flush=True)
 
 
 def spawn(coroutine, name):

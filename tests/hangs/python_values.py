@@ -21,7 +21,7 @@ never = threading.Event()
 
 
 def ready():
-    print("READY", flush=True)
+    print("READY\n", end="", flush=True)
 
 
 def in_thread(function, *arguments):

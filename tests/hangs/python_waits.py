@@ -292,5 +292,5 @@ def layered():
     extension.call_back(ctypes.CFUNCTYPE(None)(lambda: Built() and None))
 
 
-print("READY", flush=True)
+print("READY\n", end="", flush=True)
 never.wait()

@@ -25,5 +25,5 @@ def train():
 for _ in range(THREADS):
     threading.Thread(target=train).start()
 arrived.wait()
-print("READY", flush=True)
+print("READY\n", end="", flush=True)
 never.wait()
